@@ -1,0 +1,1 @@
+"""Runs Relens's exported models patch by patch, with NumPy and onnxruntime alone."""

@@ -1,0 +1,2 @@
+name: napari-relens
+display_name: Relens

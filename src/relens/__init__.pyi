@@ -1,0 +1,10 @@
+from .core.noise import NoiseModel as NoiseModel
+from .core.noise import estimate_noise as estimate_noise
+from .core.progress import Cancelled as Cancelled
+from .core.progress import Progress as Progress
+from .restore.deconvolve import deconvolve as deconvolve
+from .restore.denoise import denoise as denoise
+from .restore.psf import disc_psf as disc_psf
+from .restore.psf import gaussian_psf as gaussian_psf
+from .restore.psf import motion_psf as motion_psf
+from .restore.psf import path_psf as path_psf

@@ -1,0 +1,36 @@
+"""The array vocabulary on NumPy and SciPy."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+
+from ..namespace import Array, Namespace, along
+
+
+class NumpyNamespace(Namespace):
+    """Differences are taken on the flattened array, where even the last axis is one long vector operation."""
+
+    def forward_difference(self, x: Array, axis: int, periodic: bool = False) -> Array:
+        result, flat, stride = np.empty(x.shape, x.dtype), x.reshape(-1), math.prod(x.shape[axis + 1 :])
+        np.subtract(flat[stride:], flat[:-stride], out=result.reshape(-1)[:-stride])
+        last = along(axis, -1, None)
+        result[last] = x[along(axis, 0, 1)] - x[last] if periodic else 0
+        return result
+
+    def backward_difference(self, x: Array, axis: int) -> Array:
+        result, flat, stride = np.empty(x.shape, x.dtype), x.reshape(-1), math.prod(x.shape[axis + 1 :])
+        np.subtract(flat[stride:], flat[:-stride], out=result.reshape(-1)[stride:])
+        first = along(axis, 0, 1)
+        result[first] = x[first] - x[along(axis, -1, None)]
+        return result
+
+    def spectrum(self, x: Array, ndim: int) -> Array:
+        return fft.rfftn(x, axes=range(-ndim, 0))
+
+    def from_spectrum(self, spectrum: Array, shape: Sequence[int]) -> Array:
+        return fft.irfftn(spectrum, shape, axes=range(-len(shape), 0))
+
+
+NUMPY = NumpyNamespace(np)

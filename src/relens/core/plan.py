@@ -1,0 +1,107 @@
+"""A restoration with every choice made. The same plan runs whole, in tiles, in a preview and on the device."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from firmware_runtime.tiling import Shape, Tile, fitting_tile, tiles
+
+from . import checks
+from .engines import NUMPY, EngineName, NumpyEngine, choose_engine
+from .namespace import Array, Namespace
+from .parallel import CORES, parallel_map
+from .planes import sample_patches
+from .progress import SILENT, Progress
+from .solvers.base import Inputs, Solver
+from .stopping import StoppingRule
+
+LOCAL_TILE = 65_536  # samples: the arrays of a step stay in one core's cache
+SPECTRAL_TILE = 500_000
+SAMPLES_AT_ONCE = 12_000_000  # over all threads: this bounds the working memory
+
+
+@dataclass(frozen=True)
+class Plan:
+    """
+    Attributes
+    ----------
+    feed
+        `feed(xp, tile, **maps, **settings)` gives the solver's inputs for a float32 tile of planes.
+    finish
+        `finish(xp, result, inputs)` turns the solver's result back into the picture's units.
+    stop
+        The number of steps, or a rule that finds it.
+    halo
+        How far, along each axis, this many steps let a pixel feel its neighbours.
+    settings
+        Numbers or small arrays that may change from frame to frame on the device, with their values here.
+    maps
+        Planes as large as the picture, such as a mask, which are tiled with it.
+    tile_samples
+        The size of tile, over all channels, at which the solver runs best.
+    """
+
+    solver: Solver
+    feed: Callable[..., Inputs]
+    finish: Callable[[Namespace, Array, Inputs], Array]
+    stop: int | StoppingRule
+    halo: Callable[[int], Shape]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    maps: Mapping[str, Any] = field(default_factory=dict)
+    tile_samples: int = LOCAL_TILE
+
+    @property
+    def steps(self) -> int:
+        """The number of steps: exact once the plan is `counted`."""
+        return self.stop if isinstance(self.stop, int) else self.stop.usual
+
+    def counted(self, planes: Any, progress: Progress = SILENT) -> "Plan":
+        """This plan with its steps counted on a few patches, so that all tiles take the same number."""
+        rule = self.stop
+        if isinstance(rule, int):
+            return self
+        pixels = min(math.prod(max(96, 3 * reach) for reach in self.halo(rule.usual)), 500_000)
+        number = 3 if pixels < 100_000 else 1
+        layers = {name: sample_patches(layer, pixels, number) for name, layer in self.maps.items()}
+        counts = []
+        for (index, patch), share in progress.each(list(enumerate(sample_patches(planes, pixels, number)))):
+            maps = {name: layer[index] for name, layer in layers.items()}
+            run = NumpyEngine().begin(self.solver, self.feed(NUMPY, patch, **maps, **self.settings))
+            rule(run, share)
+            counts.append(run.done)
+        return replace(self, stop=max(counts))
+
+    def run(self, planes: Any, engine: EngineName = "auto", progress: Progress = SILENT) -> np.ndarray:
+        """The restored planes, float32, laid out in memory as `planes` are."""
+        checks.fits_in_memory("the result", 4 * planes.size, "pass a dask array to work chunk by chunk")
+        channels, *shape = planes.shape
+        plan, pixels = self, self.tile_samples // channels
+        if not isinstance(self.stop, int) and list(fitting_tile(shape, self.halo(self.steps), pixels)) != shape:
+            plan, progress = self.counted(planes, progress.part(0, 0.05)), progress.part(0.05, 1)
+        halo = plan.halo(plan.steps)
+        size = fitting_tile(shape, halo, pixels)
+        pieces, samples = tiles(shape, size, halo), channels * math.prod(size)
+        runner = choose_engine(engine, plan.solver, (channels, *size), len(pieces) * samples * plan.steps)
+        threads = min(max(SAMPLES_AT_ONCE // (4 * samples), 1), CORES, len(pieces))
+        result = np.empty_like(planes, np.float32)
+
+        def restore(tile: Tile, share: Progress) -> None:
+            def cut(layer: Any) -> np.ndarray:
+                return np.ascontiguousarray(layer[:, *tile.source], np.float32)
+
+            maps = {name: cut(layer) for name, layer in plan.maps.items()}
+            with fft.set_workers(CORES // threads if samples > SPECTRAL_TILE else 1):
+                inputs = plan.feed(NUMPY, cut(planes), **maps, **plan.settings)
+                run = runner.begin(plan.solver, inputs)
+                if isinstance(plan.stop, int):
+                    run.advance(plan.stop, share)
+                else:
+                    plan.stop(run, share)
+                result[:, *tile.target] = plan.finish(NUMPY, run.result(), inputs)[:, *tile.keep]
+
+        parallel_map(restore, pieces, progress, threads)
+        return result

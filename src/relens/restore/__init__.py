@@ -1,0 +1,1 @@
+"""Restoring one picture whose degradation is known."""

@@ -1,0 +1,75 @@
+"""Plans for the two classic deconvolutions: Wiener's and Richardson and Lucy's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.engines import Run
+from ..core.namespace import Array, Namespace
+from ..core.operators import Canvas
+from ..core.plan import SPECTRAL_TILE, Plan
+from ..core.progress import SILENT, Progress
+from ..core.solvers.base import Inputs
+from ..core.solvers.richardson_lucy import RichardsonLucy
+from ..core.solvers.wiener import Wiener
+from ..core.stopping import creep
+from .energy import Energy
+from .reach import blur_halo, spectral_tile
+
+WIENER_STEPS = 16
+
+
+def plan_wiener(energy: Energy) -> Plan:
+    """The signal's power is taken to fall as 1/ω², as it does in photographs."""
+    assert energy.psf is not None
+
+    def feed(xp: Namespace, tile: Array, **settings: Array) -> Inputs:
+        inputs = energy.feed(xp, tile, **settings)
+        canvas = Canvas.around(tile.shape[1:], inputs["psf"].shape[1:])
+        weight = inputs["prior_stiffness"]
+        penalty = xp.minimum(0.6 * weight**0.5, 1.0)
+        return inputs | {"noise_to_signal": weight * energy.gradient.power(canvas.shape), "data_penalty": penalty}
+
+    halo = tuple(2 * reach for reach in blur_halo(energy.psf))  # nothing damps a linear filter's ringing
+    samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
+    return Plan(Wiener(), feed, energy.finish, WIENER_STEPS, lambda _: halo, energy.settings, tile_samples=samples)
+
+
+def plan_richardson_lucy(energy: Energy, background: float, regularised: bool) -> Plan:
+    assert energy.psf is not None
+    if energy.psf.min() < -0.05 * energy.psf.max():
+        raise ValueError("psf has large negative values; Richardson-Lucy needs a PSF that is 0 or more")
+
+    def feed(xp: Namespace, tile: Array, **settings: Array) -> Inputs:
+        inputs = energy.feed(xp, tile, **settings)
+        psf = xp.maximum(inputs["psf"], 0.0)
+        return inputs | {
+            "psf": psf / xp.sum(psf, axis=tuple(range(1, psf.ndim)), keepdims=True),
+            "background": background / energy.contrast,
+            "weight": xp.minimum(inputs["weight"], 0.1 / energy.gradient.squared_bound),  # the step's stable limit
+        }
+
+    solver = RichardsonLucy(energy.gradient if regularised else None)
+    halo = blur_halo(energy.psf)
+    samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
+    stop = NoiseReached(energy.strength)
+    return Plan(solver, feed, energy.finish, stop, lambda _: halo, energy.settings, tile_samples=samples)
+
+
+@dataclass(frozen=True)
+class NoiseReached:
+    """Stops Richardson-Lucy when its misfit levels off: what it fits from there on is noise."""
+
+    strength: float
+    usual: int = 20
+    limit: int = 200
+
+    def __call__(self, run: Run, progress: Progress = SILENT) -> None:
+        before = np.inf
+        while run.done < self.limit:
+            run.advance(2, progress.part(creep(run.done, self.usual), creep(run.done + 2, self.usual)))
+            predicted, counts = run.state.predicted, run.problem.counts
+            misfit = float(np.mean(np.square(np.sqrt(counts) - np.sqrt(predicted))))
+            if misfit >= before * (1 - 0.2 * self.strength / run.done):
+                return
+            before = misfit

@@ -1,0 +1,99 @@
+"""Removing noise."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from ..core import checks
+from ..core.engines import EngineName, check_engine
+from ..core.noise import NoiseModel
+from ..core.plan import Plan
+from ..core.planes import from_planes, to_planes
+from ..core.progress import Progress, Report
+from .choices import FidelityName, PriorName, SolverName
+from .energy import Energy
+from .planners import plan_energy
+
+
+def denoise(
+    image: Any,
+    *,
+    strength: float = 1.0,
+    prior: PriorName | None = None,
+    fidelity: FidelityName = "l2",
+    solver: SolverName | None = None,
+    weight: float | None = None,
+    sigma: float | NoiseModel | None = None,
+    iterations: int | None = None,
+    channel_axis: int | None = None,
+    spacing: Sequence[float] | None = None,
+    engine: EngineName = "auto",
+    progress: Report | None = None,
+) -> np.ndarray:
+    """Remove noise from a picture or a volume.
+
+    Parameters
+    ----------
+    image
+        A picture with any number of axes.
+    strength
+        Multiplies the automatic weight: more is smoother, less keeps more detail and more noise.
+    prior
+        What a clean picture is like. "tv" keeps edges sharp, "huber" also keeps gentle slopes smooth, and "tikhonov"
+        smooths everything alike.
+    fidelity
+        What the noise is like. "l2" is for ordinary noise, "l1" and "cauchy" for stray pixels, and "poisson" for
+        photon counts.
+    solver
+        The algorithm. Left out, it is the fastest that suits the prior and the fidelity.
+    weight
+        The prior's weight λ in the energy, in the picture's units. Left out, it follows from the noise.
+    sigma
+        The noise's standard deviation in the picture's units, or a noise model. Left out, it is estimated.
+    iterations
+        The number of steps. Left out, the solver runs until the picture has settled.
+    channel_axis
+        The axis that holds colour channels, if there is one.
+    spacing
+        The pixel size along each spatial axis.
+    engine
+        What runs the steps. "auto" takes JAX, if it is installed, when the job repays the compilation.
+    progress
+        Is called with the fraction done, and may raise `Cancelled`.
+
+    Returns
+    -------
+    The float32 picture, in the input's units.
+
+    Examples
+    --------
+    >>> noisy = np.random.default_rng(0).normal(100, 10, (64, 64))
+    >>> bool(denoise(noisy).std() < 3)
+    True
+    """
+    check_engine(engine)
+    planes = to_planes(image, channel_axis)
+    plan = plan_denoise(
+        planes,
+        strength=strength,
+        prior=prior,
+        fidelity=fidelity,
+        solver=solver,
+        weight=weight,
+        sigma=sigma,
+        iterations=iterations,
+        spacing=spacing,
+    )
+    return from_planes(plan.run(planes, engine, Progress.of(progress)), channel_axis)
+
+
+def plan_denoise(
+    planes: Any, *, prior: PriorName | None, solver: SolverName | None, iterations: int | None, **terms: Any
+) -> Plan:
+    """`terms` are the other options of `denoise` that shape the energy."""
+    checks.choice("prior", prior, (None, *get_args(PriorName)))
+    checks.count("iterations", iterations)
+    plan = plan_energy(Energy.of(planes, None, prior=prior or "tv", **terms), solver)
+    return plan if iterations is None else replace(plan, stop=int(iterations))
