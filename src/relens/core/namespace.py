@@ -50,3 +50,11 @@ class Namespace:
     def from_spectrum(self, spectrum: Array, shape: Sequence[int]) -> Array:
         """The inverse of `spectrum`, whose last axes had this `shape`."""
         return self.library.fft.irfftn(spectrum, shape, axes=range(-len(shape), 0))
+
+    def padded_spectrum(self, x: Array, margins: Sequence[tuple[int, int]]) -> Array:
+        """The spectrum of planes with these margins of zeros round their spatial axes."""
+        return self.spectrum(self.pad(x, [(0, 0), *margins]), len(margins))
+
+    def cropped_from_spectrum(self, spectrum: Array, shape: Sequence[int], region: Sequence[slice]) -> Array:
+        """One region of the planes that have this spectrum, which may be overwritten."""
+        return self.from_spectrum(spectrum, shape)[(slice(None), *region)]

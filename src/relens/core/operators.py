@@ -79,10 +79,19 @@ class Convolution(NamedTuple):
         return Convolution(xp.spectrum(kernel, len(shape)))
 
     def __call__(self, xp: Namespace, planes: Array) -> Array:
-        return xp.from_spectrum(xp.spectrum(planes, planes.ndim - 1) * self.transfer, planes.shape[1:])
+        return self.observe(xp, planes, Canvas.around(planes.shape[1:], (1,) * (planes.ndim - 1)))
 
     def adjoint(self, xp: Namespace, planes: Array) -> Array:
         return Convolution(self.transfer.conj())(xp, planes)
+
+    def observe(self, xp: Namespace, scene: Array, canvas: "Canvas") -> Array:
+        """Blur the scene, and crop it to the frame."""
+        return xp.cropped_from_spectrum(xp.spectrum(scene, scene.ndim - 1) * self.transfer, canvas.shape, canvas.region)
+
+    def spread(self, xp: Namespace, frame: Array, canvas: "Canvas") -> Array:
+        """The adjoint of `observe`."""
+        spectrum = xp.padded_spectrum(frame, canvas.margins) * self.transfer.conj()
+        return xp.cropped_from_spectrum(spectrum, canvas.shape, [slice(None)] * len(canvas.shape))
 
     @property
     def power(self) -> Array:
@@ -106,19 +115,23 @@ class Canvas:
         return Canvas(tuple(frame), tuple(shape), tuple(origin))
 
     def __call__(self, xp: Namespace, scene: Array) -> Array:
-        inside = (slice(start, start + size) for start, size in zip(self.origin, self.frame, strict=True))
-        return scene[(slice(None), *inside)]
+        return scene[(slice(None), *self.region)]
 
     def adjoint(self, xp: Namespace, frame: Array) -> Array:
-        return xp.pad(frame, self._margins())
+        return xp.pad(frame, [(0, 0), *self.margins])
 
     def extend(self, xp: Namespace, frame: Array) -> Array:
         """A first guess at the scene, by repeating the frame's border."""
-        return xp.pad(frame, self._margins(), mode="edge")
+        return xp.pad(frame, [(0, 0), *self.margins], mode="edge")
 
-    def _margins(self) -> list[tuple[int, int]]:
+    @property
+    def region(self) -> list[slice]:
+        return [slice(start, start + size) for start, size in zip(self.origin, self.frame, strict=True)]
+
+    @property
+    def margins(self) -> list[tuple[int, int]]:
         axes = zip(self.origin, self.frame, self.shape, strict=True)
-        return [(0, 0), *((start, whole - size - start) for start, size, whole in axes)]
+        return [(start, whole - size - start) for start, size, whole in axes]
 
 
 def _per(difference: Array, size: float) -> Array:

@@ -19,7 +19,7 @@ from .progress import SILENT, Progress
 from .solvers.base import Inputs, Solver
 from .stopping import StoppingRule
 
-LOCAL_TILE = 65_536  # samples: the arrays of a step stay in one core's cache
+LOCAL_TILE = 120_000  # samples: the arrays of a step stay in one core's cache
 SPECTRAL_TILE = 500_000
 SAMPLES_AT_ONCE = 12_000_000  # over all threads: this bounds the working memory
 
@@ -43,6 +43,8 @@ class Plan:
         Planes as large as the picture, such as a mask, which are tiled with it.
     tile_samples
         The size of tile, over all channels, at which the solver runs best.
+    fusable
+        How much JAX speeds this solver up: 1 for purely local steps, 0 where transforms take all the time.
     """
 
     solver: Solver
@@ -53,6 +55,7 @@ class Plan:
     settings: Mapping[str, Any] = field(default_factory=dict)
     maps: Mapping[str, Any] = field(default_factory=dict)
     tile_samples: int = LOCAL_TILE
+    fusable: float = 1.0
 
     @property
     def steps(self) -> int:
@@ -73,7 +76,7 @@ class Plan:
             run = NumpyEngine().begin(self.solver, self.feed(NUMPY, patch, **maps, **self.settings))
             rule(run, share)
             counts.append(run.done)
-        return replace(self, stop=max(counts))
+        return replace(self, stop=math.ceil(np.mean(counts)))
 
     def run(self, planes: Any, engine: EngineName = "auto", progress: Progress = SILENT) -> np.ndarray:
         """The restored planes, float32, laid out in memory as `planes` are."""
@@ -85,7 +88,8 @@ class Plan:
         halo = plan.halo(plan.steps)
         size = fitting_tile(shape, halo, pixels)
         pieces, samples = tiles(shape, size, halo), channels * math.prod(size)
-        runner = choose_engine(engine, plan.solver, (channels, *size), len(pieces) * samples * plan.steps)
+        work = round(len(pieces) * samples * plan.steps * plan.fusable)
+        runner = choose_engine(engine, plan.solver, (channels, *size), work)
         threads = min(max(SAMPLES_AT_ONCE // (4 * samples), 1), CORES, len(pieces))
         result = np.empty_like(planes, np.float32)
 

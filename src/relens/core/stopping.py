@@ -23,7 +23,8 @@ class StoppingRule(Protocol):
 class Settled:
     """Stops when the root-mean-square distance still to go is under `tolerance`.
 
-    An error that falls as k^-1.5 is k/1.5 times its change per step, which can be measured.
+    That distance falls as about k^-1.5, so it follows from the change since half as many steps. The change over a
+    few steps would not do: momentum makes the iterates swing.
     """
 
     tolerance: float
@@ -31,16 +32,15 @@ class Settled:
     limit: int = 1000
 
     def __call__(self, run: Run, progress: Progress = SILENT) -> None:
-        run.advance(4, progress.part(0, creep(4, self.usual)))
-        before = run.result()
+        earlier: list[tuple[int, np.ndarray]] = []
         while run.done < self.limit:
-            stride = min(max(2, run.done // 8), self.limit - run.done)
+            stride = min(max(2, run.done // 8), self.limit - run.done) if run.done else 4
             run.advance(stride, progress.part(creep(run.done, self.usual), creep(run.done + stride, self.usual)))
-            after = run.result()
-            change = math.sqrt(np.mean(np.square(after - before)))
-            if change / stride * (run.done - stride / 2) / 1.5 <= self.tolerance:
+            earlier = [*(kept for kept in earlier if 2 * kept[0] >= run.done), (run.done, run.result())]
+            (then, before), (now, after) = earlier[0], earlier[-1]
+            allowed = self.tolerance * (now / then) ** 1.5
+            if now >= 8 and math.sqrt(np.mean(np.square(after - before))) <= allowed:
                 return
-            before = after
 
 
 def creep(done: int, usual: int) -> float:

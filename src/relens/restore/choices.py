@@ -5,7 +5,7 @@ from typing import Literal
 from ..core.fidelities import LEAST_SQUARES, Fidelity, Poisson, Residual
 from ..core.potentials import Absolute, Cauchy, Huber, Potential, Quadratic
 
-PriorName = Literal["tv", "huber", "tikhonov"]
+PriorName = Literal["tv", "huber", "tikhonov", "learned"]
 FidelityName = Literal["l2", "l1", "cauchy", "poisson"]
 SolverName = Literal["dual", "primal-dual", "admm"]
 

@@ -32,7 +32,9 @@ def plan_wiener(energy: Energy) -> Plan:
 
     halo = tuple(2 * reach for reach in blur_halo(energy.psf))  # nothing damps a linear filter's ringing
     samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
-    return Plan(Wiener(), feed, energy.finish, WIENER_STEPS, lambda _: halo, energy.settings, tile_samples=samples)
+    return Plan(
+        Wiener(), feed, energy.finish, WIENER_STEPS, lambda _: halo, energy.settings, tile_samples=samples, fusable=0
+    )
 
 
 def plan_richardson_lucy(energy: Energy, background: float, regularised: bool) -> Plan:
@@ -53,7 +55,7 @@ def plan_richardson_lucy(energy: Energy, background: float, regularised: bool) -
     halo = blur_halo(energy.psf)
     samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
     stop = NoiseReached(energy.strength)
-    return Plan(solver, feed, energy.finish, stop, lambda _: halo, energy.settings, tile_samples=samples)
+    return Plan(solver, feed, energy.finish, stop, lambda _: halo, energy.settings, tile_samples=samples, fusable=0)
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,15 @@ from ..core.progress import Progress, Report
 from .choices import FidelityName, PriorName, SolverName
 from .classic import plan_richardson_lucy, plan_wiener
 from .energy import Energy
+from .learned import plan_learned_deconvolve
 from .planners import plan_admm, plan_energy
 from .psf import psf_planes
 
 Method = Literal["variational", "richardson-lucy", "wiener"]
 
 # The default prior trades some total variation for a penalty on curvature, which keeps shading free of steps.
-DEFAULT_TV_SHARE = 0.8
-DEFAULT_CURVATURE = 0.25
+DEFAULT_TV_SHARE = 0.9
+DEFAULT_CURVATURE = 0.08
 
 
 def deconvolve(
@@ -143,7 +144,10 @@ def plan_deconvolve(
     checks.positive("background", background, or_zero=True)
     kernels = psf_planes(psf, planes, channel_axis)
     maps = {} if trust is None else {"trust": _trust_planes(trust, planes, channel_axis)}
-    if method == "variational":
+    if method == "variational" and prior == "learned":
+        checks.choice("with prior 'learned', solver", solver, (None,))
+        plan = plan_learned_deconvolve(Energy.of(planes, kernels, prior="tv", fidelity=fidelity or "l2", **terms))
+    elif method == "variational":
         energy = Energy.of(planes, kernels, prior=prior or "tv", fidelity=fidelity or "l2", **terms)
         if prior is None and solver is None and energy.weight is None:
             plan = plan_admm(replace(energy, strength=energy.strength * DEFAULT_TV_SHARE), curvature=DEFAULT_CURVATURE)

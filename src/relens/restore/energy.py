@@ -61,6 +61,8 @@ class Energy:
         level, contrast = level_and_contrast(planes)
         if fidelity == "poisson" and level < 0:
             raise ValueError(f"image has a mean of {level:.3g}; a Poisson model needs counts, which are 0 or more")
+        if sigma is None and weight is not None and prior in ("tv", "tikhonov") and fidelity in ("l2", "poisson"):
+            sigma = PSF_ERROR * contrast  # this energy does not depend on the noise, so spare the estimate
         noise = noise_model(sigma, planes)
         if psf is not None and sigma is None and noise.sigma < PSF_ERROR * contrast:
             noise = NoiseModel(PSF_ERROR * contrast)
@@ -120,7 +122,7 @@ class Energy:
         diffusivity = self.prior.diffusivity(xp, slope * slope, knee)
         if self.weight is None:
             dimensions = math.sqrt(8 / self.gradient.squared_bound)
-            pull = opposed**1.5 * 2 * (passed / (1 + 2.5 * passed)) ** 0.5 * (colours * dimensions * self.strength)
+            pull = opposed**1.5 * 2 * (passed / (1 + 1.5 * passed)) ** 0.5 * (colours * dimensions * self.strength)
             weight = pull * stiffness / (slope * diffusivity)
         else:
             weight = self.weight * self.contrast ** (self.prior.degree - self.fidelity.degree)

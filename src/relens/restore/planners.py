@@ -72,7 +72,7 @@ def plan_admm(energy: Energy, *, curvature: float = 0.0) -> Plan:
     convex = energy.prior.convex and energy.fidelity_name != "cauchy"
     solver = SpectralADMM(energy.prior, energy.fidelity, energy.gradient, RELAXATION if convex else 1.0)
     robust = energy.fidelity_name in ("l1", "cauchy")
-    stop = Settled(_tolerance(energy)) if energy.psf is None else Settled(0.02, limit=150 if robust else 60)
+    stop = Settled(_tolerance(energy)) if energy.psf is None else Settled(0.009, limit=150 if robust else 60)
     halo = blur_halo(psf)
     samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
     return Plan(solver, feed, energy.finish, stop, lambda _: halo, energy.settings, tile_samples=samples)
@@ -86,8 +86,8 @@ def _tolerance(energy: Energy) -> float:
 
 
 def _local_halo(energy: Energy) -> Callable[[int], tuple[int, ...]]:
-    """These iterations are damped waves, whose speed follows from the step condition."""
-    speed = math.sqrt(4 / (3 * energy.gradient.squared_bound))
+    """These iterations are damped waves, whose speed follows from the step condition; their fronts are faint."""
+    speed = 0.75 * math.sqrt(4 / (3 * energy.gradient.squared_bound))
     return lambda steps: tuple(min(math.ceil(speed * steps / size), WIDEST_HALO) for size in energy.gradient.spacing)
 
 

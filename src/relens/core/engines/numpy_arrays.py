@@ -32,5 +32,23 @@ class NumpyNamespace(Namespace):
     def from_spectrum(self, spectrum: Array, shape: Sequence[int]) -> Array:
         return fft.irfftn(spectrum, shape, axes=range(-len(shape), 0))
 
+    def padded_spectrum(self, x: Array, margins: Sequence[tuple[int, int]]) -> Array:
+        """Axis by axis, skipping the lines that are still all zero."""
+        rows = fft.rfft(np.pad(x, [(0, 0)] * (x.ndim - 1) + [margins[-1]]))
+        spectrum = np.pad(rows, [(0, 0), *margins[:-1], (0, 0)])
+        filled = [slice(before, before + size) for (before, _), size in zip(margins, x.shape[1:], strict=True)]
+        for axis in range(x.ndim - 2, 0, -1):
+            lines = spectrum[(slice(None), *filled[: axis - 1])]
+            transformed = fft.fft(lines, axis=axis, overwrite_x=True)
+            if not np.may_share_memory(transformed, lines):
+                lines[...] = transformed
+        return spectrum
+
+    def cropped_from_spectrum(self, spectrum: Array, shape: Sequence[int], region: Sequence[slice]) -> Array:
+        """Axis by axis, skipping the lines that will be cropped."""
+        for axis, part in enumerate(region[:-1], 1):
+            spectrum = fft.ifft(spectrum, axis=axis, overwrite_x=True)[along(axis, part.start, part.stop)]
+        return fft.irfft(spectrum, shape[-1])[..., region[-1]]
+
 
 NUMPY = NumpyNamespace(np)

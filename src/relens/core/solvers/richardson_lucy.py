@@ -9,6 +9,7 @@ from .base import Inputs
 
 DARKEST = 1e-6  # of the contrast; the transforms' rounding errors are about this large
 LEAST_SEEN = 0.01
+RELAXATION = 1.25  # with momentum, steps are stable up to 4/3
 
 
 class Problem(NamedTuple):
@@ -16,8 +17,8 @@ class Problem(NamedTuple):
     blur: Convolution
     counts: Array
     background: Array
-    unseen: Array
-    inverse_seen: Array
+    trust: Array
+    gain: Array
     weight: Array
 
 
@@ -34,7 +35,7 @@ class RichardsonLucy:
 
     u covers a canvas round the frame, and M marks the frame (Bertero and Boccacci 2005):
 
-        u' = ū · Kᵀ(M·f / (Kū + background)) / KᵀM
+        u' = ū · (1 + γ·(Kᵀ(M·f / (Kū + background)) / KᵀM − 1))
         ū = u' + (k + 1)/(k + 3)·(u' − u), but no less than a fraction of u'
 
     The momentum follows a fixed schedule, so tiles agree with each other. With a `gradient`, total variation
@@ -49,18 +50,22 @@ class RichardsonLucy:
         canvas = Canvas.around(frame.shape[1:], psf.shape[1:])
         blur = Convolution.of(xp, psf, canvas.shape)
         trust = xp.ones_like(frame[:1]) * inputs.get("trust", 1.0)
-        seen = blur.adjoint(xp, canvas.adjoint(xp, trust))
+        seen = blur.spread(xp, trust, canvas)
         # What the frame hardly sees keeps its value, instead of following the noise of a few pixels.
-        unseen = xp.maximum(LEAST_SEEN - seen, 0.0)
-        problem = Problem(canvas, blur, frame * trust, background, unseen, 1 / (seen + unseen), inputs["weight"])
-        guess = xp.maximum(blur(xp, canvas.extend(xp, frame)) - background, 0.0) + 0.01 * background + 100 * DARKEST
+        gain = RELAXATION / xp.maximum(seen, LEAST_SEEN)
+        problem = Problem(canvas, blur, frame * trust, background, trust, gain, inputs["weight"])
+        # A light blur of the start keeps its noise, and its empty pixels, out of the result.
+        softened = frame
+        for axis in range(1, frame.ndim):
+            softened = (xp.shift(softened, axis, 1) + xp.shift(softened, axis, -1)) * 0.25 + softened * 0.5
+        guess = canvas.extend(xp, xp.maximum(softened - background, 0.0) + (0.01 * background + 0.001))
         return problem, State(guess, guess, frame, 0.0)
 
     def step(self, xp: Namespace, problem: Problem, state: State) -> State:
         canvas, blur = problem.canvas, problem.blur
-        predicted = xp.maximum(canvas(xp, blur(xp, state.ahead)) + problem.background, DARKEST)
-        correction = blur.adjoint(xp, canvas.adjoint(xp, problem.counts / predicted))
-        scene = xp.maximum((correction + problem.unseen) * problem.inverse_seen * state.ahead, DARKEST)
+        predicted = xp.maximum(blur.observe(xp, state.ahead, canvas) + problem.background, DARKEST)
+        correction = blur.spread(xp, problem.counts / predicted - problem.trust, canvas) * problem.gain + 1
+        scene = xp.maximum(xp.maximum(correction, 0.1) * state.ahead, DARKEST)
         if self.gradient is not None:
             scene = scene / (1 - problem.weight * _curvature(xp, self.gradient, state.ahead))
         momentum = (state.done + 1) / (state.done + 3)
