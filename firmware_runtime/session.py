@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import TypeAlias
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -9,7 +10,7 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # for programs that had imported onnxruntime already
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(model: bytes, *, threads: int = 1, providers: Sequence[str] = ("CPUExecutionProvider",)) -> Session:

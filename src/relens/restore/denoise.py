@@ -1,20 +1,16 @@
 """Removing noise."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from ..core import checks
 from ..core.engines import EngineName, check_engine
 from ..core.noise import NoiseModel
-from ..core.plan import Plan
 from ..core.planes import from_planes, to_planes
 from ..core.progress import Progress, Report
 from .choices import FidelityName, PriorName, SolverName
-from .energy import Energy
-from .planners import plan_energy
+from .denoise_plan import plan_denoise
 
 
 def denoise(
@@ -87,13 +83,3 @@ def denoise(
         spacing=spacing,
     )
     return from_planes(plan.run(planes, engine, Progress.of(progress)), channel_axis)
-
-
-def plan_denoise(
-    planes: Any, *, prior: PriorName | None, solver: SolverName | None, iterations: int | None, **terms: Any
-) -> Plan:
-    """`terms` are the other options of `denoise` that shape the energy."""
-    checks.choice("prior", prior, (None, *get_args(PriorName)))
-    checks.count("iterations", iterations)
-    plan = plan_energy(Energy.of(planes, None, prior=prior or "tv", **terms), solver)
-    return plan if iterations is None else replace(plan, stop=int(iterations))

@@ -122,7 +122,7 @@ class Energy:
         diffusivity = self.prior.diffusivity(xp, slope * slope, knee)
         if self.weight is None:
             dimensions = math.sqrt(8 / self.gradient.squared_bound)
-            pull = opposed**1.5 * 2 * (passed / (1 + 1.5 * passed)) ** 0.5 * (colours * dimensions * self.strength)
+            pull = opposed**1.5 * 2 * (passed / (1 + 2 * passed)) ** 0.5 * (colours * dimensions * self.strength)
             weight = pull * stiffness / (slope * diffusivity)
         else:
             weight = self.weight * self.contrast ** (self.prior.degree - self.fidelity.degree)
