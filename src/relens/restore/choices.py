@@ -16,3 +16,10 @@ FIDELITIES: dict[str, Fidelity] = {
     "cauchy": Residual(Cauchy()),
     "poisson": Poisson(),
 }
+
+_SUITED_PRIORS: dict[str | None, PriorName] = {}
+
+
+def default_prior(solver: str | None) -> PriorName:
+    """The prior that a solver gets when it is named alone."""
+    return _SUITED_PRIORS.get(solver, "tv")
