@@ -1,5 +1,7 @@
+from .batch import run_batch as run_batch
 from .blind import blind_deconvolve as blind_deconvolve
 from .blind import deblur_burst as deblur_burst
+from .blur import Blur as Blur
 from .core.noise import NoiseModel as NoiseModel
 from .core.noise import estimate_noise as estimate_noise
 from .core.progress import Cancelled as Cancelled
@@ -12,9 +14,18 @@ from .fmo import deblat as deblat
 from .fmo import temporal_super_resolve as temporal_super_resolve
 from .fmo import track_fmos as track_fmos
 from .inpainting import inpaint as inpaint
+from .io import read_frames as read_frames
+from .io import read_picture as read_picture
+from .io import write_picture as write_picture
 from .linear import solve as solve
+from .picture import Picture as Picture
+from .recipe import Recipe as Recipe
 from .restore.deconvolve import deconvolve as deconvolve
 from .restore.denoise import denoise as denoise
+from .restore.measured_psf import psf_from_beads as psf_from_beads
+from .restore.measured_psf import resample_psf as resample_psf
+from .restore.microscope import confocal_psf as confocal_psf
+from .restore.microscope import widefield_psf as widefield_psf
 from .restore.psf import disc_psf as disc_psf
 from .restore.psf import gaussian_psf as gaussian_psf
 from .restore.psf import motion_psf as motion_psf
@@ -22,3 +33,4 @@ from .restore.psf import path_psf as path_psf
 from .superres import align_burst as align_burst
 from .superres import super_resolve as super_resolve
 from .superres import super_resolve_video as super_resolve_video
+from .variant import deblur_variant as deblur_variant

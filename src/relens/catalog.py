@@ -15,15 +15,14 @@ class Task:
     name
         The public function's name. Its command has the same name, with hyphens.
     command
-        The module in `relens.cli` that defines the command under that name. Without one, the task takes a picture
-        and returns a picture, and its command follows from its signature.
+        The module in `relens.cli` that defines the command under that name.
     planner
         The function, as "module:name", that makes its `Plan`. Previews, dask arrays and export work from plans.
     """
 
     name: str
     summary: str
-    command: str | None = None
+    command: str
     planner: str | None = None
 
     @property
@@ -46,10 +45,11 @@ class Task:
 TASKS = {
     task.name: task
     for task in (
-        Task("denoise", "Remove noise.", planner="relens.restore.denoise_plan:plan_denoise"),
-        Task("deconvolve", "Undo a known blur.", planner="relens.restore.deconvolve:plan_deconvolve"),
+        Task("denoise", "Remove noise.", "restore", planner="relens.restore.denoise_plan:plan_denoise"),
+        Task("deconvolve", "Undo a known blur.", "restore", planner="relens.restore.deconvolve:plan_deconvolve"),
         Task("blind_deconvolve", "Undo an unknown blur, and find it.", "blind"),
         Task("deblur_burst", "Make one sharp picture from several shaken ones.", "blind"),
+        Task("deblur_variant", "Undo a blur that changes across the picture.", "variant"),
         Task("depth_from_defocus", "Find depth and an all-in-focus picture from a focal stack.", "defocus"),
         Task("super_resolve", "Make one finer picture from a burst.", "superres"),
         Task("super_resolve_video", "Enlarge a video with detail from neighbouring frames.", "superres"),
@@ -57,7 +57,7 @@ TASKS = {
         Task("track_fmos", "Track fast moving objects in a video.", "fmo"),
         Task("deblat", "Recover a fast moving object from its streak.", "fmo"),
         Task("temporal_super_resolve", "Show fast moving objects sharp, in slow motion.", "fmo"),
-        Task("diffuse", "Smooth by diffusion.", planner="relens.diffusion:plan_diffuse"),
-        Task("inpaint", "Fill in missing pixels.", planner="relens.inpainting:plan_inpaint"),
+        Task("diffuse", "Smooth by diffusion.", "diffuse", planner="relens.diffusion:plan_diffuse"),
+        Task("inpaint", "Fill in missing pixels.", "inpaint", planner="relens.inpainting:plan_inpaint"),
     )
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from firmware_runtime.tiling import Shape, Tile, fitting_tile, tiles
+from firmware_runtime.tiling import Region, Shape, Tile, fitting_tile, tiles
 
 from . import checks
 from .engines import NUMPY, EngineName, NumpyEngine, choose_engine
@@ -78,8 +78,24 @@ class Plan:
             counts.append(run.done)
         return replace(self, stop=math.ceil(np.mean(counts)))
 
-    def run(self, planes: Any, engine: EngineName = "auto", progress: Progress = SILENT) -> np.ndarray:
-        """The restored planes, float32, laid out in memory as `planes` are."""
+    def run_region(self, planes: Any, region: Region, engine: EngineName, progress: Progress = SILENT) -> np.ndarray:
+        """What `run` would give in one region."""
+        plan = self.counted(planes, progress.part(0, 0.1))
+        source, keep = [slice(None)], [slice(None)]
+        for part, size, reach in zip(region, planes.shape[1:], plan.halo(plan.steps), strict=True):
+            start, stop, _ = part.indices(size)
+            source.append(slice(max(start - reach, 0), stop + reach))
+            keep.append(slice(min(start, reach), min(start, reach) + stop - start))
+        maps = {name: np.asarray(layer[*source]) for name, layer in plan.maps.items()}
+        crop = checks.real_array("image", np.asarray(planes[*source]), finite=not maps)
+        return replace(plan, maps=maps).run(crop, engine, progress.part(0.1, 1))[*keep]
+
+    def run(self, planes: Any, engine: EngineName = "auto", progress: Progress = SILENT, cores: int = CORES) -> Any:
+        """The restored planes, float32, laid out in memory as `planes` are. They are lazy if `planes` are."""
+        if checks.is_lazy(planes):
+            from .chunked import run_lazily
+
+            return run_lazily(self.counted(planes, progress), planes, engine)
         checks.fits_in_memory("the result", 4 * planes.size, "pass a dask array to work chunk by chunk")
         channels, *shape = planes.shape
         plan, pixels = self, self.tile_samples // channels
@@ -90,7 +106,7 @@ class Plan:
         pieces, samples = tiles(shape, size, halo), channels * math.prod(size)
         work = round(len(pieces) * samples * plan.steps * plan.fusable)
         runner = choose_engine(engine, plan.solver, (channels, *size), work)
-        threads = min(max(SAMPLES_AT_ONCE // (4 * samples), 1), CORES, len(pieces))
+        threads = min(max(SAMPLES_AT_ONCE // (4 * samples), 1), cores, len(pieces))
         result = np.empty_like(planes, np.float32)
 
         def restore(tile: Tile, share: Progress) -> None:
@@ -98,7 +114,7 @@ class Plan:
                 return np.ascontiguousarray(layer[:, *tile.source], np.float32)
 
             maps = {name: cut(layer) for name, layer in plan.maps.items()}
-            with fft.set_workers(CORES // threads if samples > SPECTRAL_TILE else 1):
+            with fft.set_workers(cores // threads if samples > SPECTRAL_TILE else 1):
                 inputs = plan.feed(NUMPY, cut(planes), **maps, **plan.settings)
                 run = runner.begin(plan.solver, inputs)
                 if isinstance(plan.stop, int):

@@ -1,0 +1,1 @@
+"""napari widgets. They hold no numerics."""
