@@ -58,3 +58,28 @@ class Namespace:
     def cropped_from_spectrum(self, spectrum: Array, shape: Sequence[int], region: Sequence[slice]) -> Array:
         """One region of the planes that have this spectrum, which may be overwritten."""
         return self.from_spectrum(spectrum, shape)[(slice(None), *region)]
+
+    def filter_bank(self, x: Array, filters: Array, bias: Array = None, mode: str = "constant") -> Array:
+        """Correlate (plane, row, column, feature) with odd (row, column, feature, response) filters, and add `bias`.
+
+        `bias` is (plane or 1, response). The size is kept, by padding in this `mode`: "constant" or "edge".
+        """
+        (side, _, _, responses), (_, height, width, _) = filters.shape, x.shape
+        if side > 1:
+            padded = self.pad(x, [(0, 0), (side // 2,) * 2, (side // 2,) * 2, (0, 0)], mode=mode)
+            taps = [padded[:, row : row + height, at : at + width] for row in range(side) for at in range(side)]
+            x = self.concatenate(taps, 3)
+        result = x @ filters.reshape(-1, responses)
+        return result if bias is None else result + bias[:, None, None]
+
+    def fold(self, x: Array) -> Array:
+        """Halve the rows and columns of (plane, row, column, feature), by making each 2×2 cell four features."""
+        planes, height, width, features = x.shape
+        cells = self.transpose(x.reshape(planes, height // 2, 2, width // 2, 2, features), (0, 1, 3, 5, 2, 4))
+        return cells.reshape(planes, height // 2, width // 2, 4 * features)
+
+    def unfold(self, x: Array) -> Array:
+        """The inverse of `fold`."""
+        planes, height, width, features = x.shape
+        cells = self.transpose(x.reshape(planes, height, width, features // 4, 2, 2), (0, 1, 4, 2, 5, 3))
+        return cells.reshape(planes, 2 * height, 2 * width, features // 4)

@@ -7,12 +7,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..namespace import Namespace
+from ..namespace import Array, Namespace
 from ..operators import Canvas
 from ..solvers.base import Solver
 from .base import Engine
 
-JAX = Namespace(jnp)
+
+class JaxNamespace(Namespace):
+    def filter_bank(self, x: Array, filters: Array, bias: Array = None, mode: str = "constant") -> Array:
+        margins = [(len(filters) // 2,) * 2] * 2
+        if mode != "constant":
+            x, margins = jnp.pad(x, [(0, 0), *margins, (0, 0)], mode), [(0, 0)] * 2
+        layout = ("NHWC", "HWIO", "NHWC")
+        result = jax.lax.conv_general_dilated(x, filters, (1, 1), margins, None, None, layout, precision="highest")
+        return result if bias is None else result + bias[:, None, None]
+
+
+JAX = JaxNamespace(jnp)
 jax.tree_util.register_static(Canvas)
 
 

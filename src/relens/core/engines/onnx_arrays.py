@@ -61,6 +61,17 @@ class OnnxNamespace(Namespace):
         last = (last[:, frequency] * mirrored).T
         return spectrum.real @ last.real - spectrum.imag @ last.imag
 
+    def filter_bank(self, x: Array, filters: Array, bias: Array = None, mode: str = "constant") -> Array:
+        """onnxruntime cancels the transposes between one convolution and the next."""
+        if not isinstance(x, Tensor):
+            return NUMPY.filter_bank(x, filters, bias, mode)
+        margin, source = len(filters) // 2, self.transpose(x, (0, 3, 1, 2))
+        if mode != "constant":
+            margin, source = 0, self.pad(source, [(0, 0), (0, 0), (margin, margin), (margin, margin)], mode=mode)
+        shape = (x.shape[0], filters.shape[3], *x.shape[1:3])
+        result = x.recording.node("Conv", [source, self.transpose(filters, (3, 2, 0, 1))], shape, pads=[margin] * 4)
+        return self.transpose(result if bias is None else result + bias[..., None, None], (0, 2, 3, 1))
+
 
 @functools.lru_cache(8)
 def _fourier(size: int) -> np.ndarray:
