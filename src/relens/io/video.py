@@ -81,7 +81,10 @@ class Video(LazyFrames):
         return self._key_times[max(0, bisect.bisect_right(self._key_times, self._times[index]) - 1)]
 
     def _restart(self, index: int) -> None:
-        key = self._key_before(index)
+        while not self._seek(self._key_before(index)):  # AVI files flag some frames as keys that are none
+            self._key_times.remove(self._key_before(index))
+
+    def _seek(self, key: int) -> bool:
         self._container.seek(self._seek_times[key], stream=self._stream)
         # A seek may land early, and an open group of pictures starts with frames that belong to the one before.
         packets = itertools.dropwhile(
@@ -89,9 +92,13 @@ class Video(LazyFrames):
             self._container.demux(self._stream),
         )
         frames = (frame for packet in packets for frame in packet.decode())
-        trimmed = key < self._times[0]
-        self._frames: Iterator[Any] = frames if trimmed else itertools.dropwhile(lambda f: not f.key_frame, frames)
-        self._at, self._current = bisect.bisect_left(self._times, key) - 1, None
+        self._frames: Iterator[Any] = frames
+        self._at = bisect.bisect_left(self._times, key) - 1
+        self._current: Any = None
+        if key == self._key_times[0] or key <= self._times[0]:
+            return True
+        self._at, self._current = self._at + 1, next((frame for frame in frames if frame.key_frame), None)
+        return self._current is not None and self._current.pts in (key, None)
 
     def _decode(self, index: int) -> np.ndarray:
         if index < self._at or self._key_before(index) > self._times[min(self._at + 1, index)]:
