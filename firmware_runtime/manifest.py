@@ -1,28 +1,28 @@
-"""What a model says of itself, in its ONNX metadata."""
+"""What a model says of itself, in its ONNX metadata. docs/model-format.md is the specification."""
 
 import json
+import re
+import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 FORMAT = 1
 
+Role = Literal["picture", "map", "mask", "valid", "setting", "psf", "patch", "switch"]
+
+# Each entry is stored as its key, a tag byte, a length byte and its text.
+_CHECKSUM = re.compile(rb'relens\.checksum\x12\x0a"([0-9a-f]{8})"')
+_FORMAT = re.compile(rb"relens\.format\x12.(\d+)", re.DOTALL)
+_UNSEALED = "00000000"
+
 
 @dataclass(frozen=True)
 class Port:
-    """A named input or output of the graph. All are float32.
-
-    Attributes
-    ----------
-    role
-        "picture": a tile of planes (channel, *space). "valid": 1 where the tile lies inside the frame.
-        "setting": a number or small array that the caller may give.
-    dtype
-        The type that the caller gives or gets.
-    """
+    """A named input or output of the graph, where all are float32. `dtype` is what the caller gives or gets."""
 
     name: str
-    role: Literal["picture", "valid", "setting"]
+    role: Role
     shape: list[int]
     dtype: str = "float32"
     default: Any = None
@@ -38,6 +38,20 @@ class Manifest:
     iterations: int
     inputs: list[Port]
     outputs: list[Port]
+    sample_shape: list[int]
+    model_bytes: int
+    tile_bytes: int
+    scale: int = 1
+    stack: dict[str, Any] | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    checksum: str = _UNSEALED
+
+    @property
+    def frame(self) -> Port:
+        return self.inputs[0]
+
+    def input(self, role: Role) -> Port | None:
+        return next((port for port in self.inputs if port.role == role), None)
 
     def to_metadata(self) -> dict[str, str]:
         fields = {"format": FORMAT} | asdict(self)
@@ -50,10 +64,31 @@ class Manifest:
         try:
             ours = {key: text for key, text in metadata.items() if key.startswith("relens.")}
             fields = {key.removeprefix("relens."): json.loads(text) for key, text in ours.items()}
-            version = fields.pop("format")
-            if version <= FORMAT:
-                ports = {side: [Port(**port) for port in fields[side]] for side in ("inputs", "outputs")}
-                return Manifest(**fields | ports)
+            del fields["format"]
+            ports = {side: [Port(**port) for port in fields[side]] for side in ("inputs", "outputs")}
+            return Manifest(**fields | ports)
         except (ValueError, TypeError, KeyError) as error:
             raise ValueError(f"{model} has damaged metadata ({error}); export it again") from error
-        raise ValueError(f"{model} has format {version}, and this runtime reads up to {FORMAT}; update the runtime")
+
+
+def seal(model: bytes) -> bytes:
+    """A fresh model with its checksum filled in."""
+    *_, found = _CHECKSUM.finditer(model)
+    return model[: found.start(1)] + _checksum(model, found) + model[found.end(1) :]
+
+
+def check_file(model: bytes, name: str) -> None:
+    """Refuse a newer or altered model before onnxruntime sees it: to ONNX, a changed weight is still a valid one."""
+    version = _FORMAT.search(model)
+    if version and int(version[1]) > FORMAT:
+        raise ValueError(
+            f"{name} has the newer format {int(version[1])}, and this runtime reads up to {FORMAT}; update the runtime"
+        )
+    found = _CHECKSUM.search(model)
+    if found and found[1] != _checksum(model, found):
+        raise ValueError(f"{name} is damaged or was edited: its checksum does not match; export or copy it again")
+
+
+def _checksum(model: bytes, found: re.Match[bytes]) -> bytes:
+    view = memoryview(model)
+    return b"%08x" % zlib.crc32(view[found.end(1) :], zlib.crc32(view[: found.start(1)]))

@@ -1,15 +1,29 @@
 """Restoring frames of any size with an exported model."""
 
+import itertools
+import math
 import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .manifest import Manifest, Port
+from .inputs import Inputs
+from .layout import empty_planes, from_planes, to_planes
+from .manifest import Manifest, check_file
+from .memory import memory_needed, needs_whole_frame
 from .pixels import to_type
-from .tiling import Tile, tiles
+from .rows import RowWindow
+from .survey import informative_patch
+from .tiling import Region, Tile, tiles
+
+USUAL_THREADS = 4  # each one holds a tile's tensors, so a large computer's cores are not all taken unasked
+
+Planes = dict[str, np.ndarray]
 
 
 class Restorer:
@@ -20,71 +34,178 @@ class Restorer:
     path
         The `.onnx` file that `relens export` wrote.
     threads
-        How many tiles to restore at once. Left out, one for each core.
+        How many tiles to restore at once. Left out, one for each core, up to four.
+    memory
+        A budget in megabytes for the process: Python, the model, and the frame with its result. Fewer threads run
+        where that helps, and a frame that cannot fit is refused before any work.
+    providers
+        onnxruntime's execution providers, the most wanted first. Left out, the processor runs the model.
+
+    Attributes
+    ----------
+    manifest
+        What the model says of itself.
+    reserved
+        Megabytes of the budget that the rest of your program takes.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, threads: int | None = None) -> None:
-        from .session import open_session  # not at the top, so that the tiler can be used without onnxruntime
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        threads: int | None = None,
+        memory: float | None = None,
+        providers: Sequence[str] | None = None,
+    ) -> None:
+        from . import session  # not at the top, so that the tiler can be used without onnxruntime
 
+        if threads is not None and not (isinstance(threads, Integral) and threads >= 1):
+            raise ValueError(f"threads is {threads!r}; use a whole number of 1 or more")
+        if memory is not None and not (isinstance(memory, Real) and memory > 0):
+            raise ValueError(f"memory is {memory!r}; use a number of megabytes above 0")
+        chosen = session.checked_providers(providers)
+        began = time.perf_counter()
         model = Path(path).read_bytes()
+        check_file(model, str(path))
         try:
-            self._session = open_session(model)
+            self._session = session.open_session(model, providers=chosen)
         except Exception as error:  # onnxruntime's errors have no narrower common class
             raise ValueError(f"{path} is damaged, cut short or not an ONNX model; export or copy it again") from error
         self.manifest = Manifest.from_metadata(self._session.get_modelmeta().custom_metadata_map, str(path))
-        self.threads = threads or os.cpu_count() or 1
+        self.load_seconds = time.perf_counter() - began
+        self.providers: list[str] = self._session.get_providers()
+        self.threads = threads or min(os.cpu_count() or 1, USUAL_THREADS)
+        self.memory, self.reserved = memory, 0.0
+        self.threads_for([1] * len(self.manifest.tile), streamed=True)
 
     def run(self, frames: Any, **inputs: Any) -> np.ndarray:
-        """The restored picture, in the type of `frames`. `inputs` replace the model's defaults, such as `sigma`."""
+        """The restored picture, in the type of `frames`: one frame, or a stack where the task takes one.
+
+        `inputs` replace the model's defaults. They are `sigma`, `mask`, and `psf`: a kernel, a grid of kernels
+        (rows, columns, height, width), or a function that gives the kernel at a row and a column.
+        """
         return self.outputs(frames, **inputs)["picture"]
 
     def outputs(self, frames: Any, **inputs: Any) -> dict[str, np.ndarray]:
-        """Every named output."""
+        """Every named output, each in its own type."""
         manifest = self.manifest
-        planes, settings = self._planes(np.asarray(frames)), self._settings(inputs)
-        result = np.empty_like(planes)
+        planes = to_planes(np.asarray(frames), manifest)
+        size = planes.shape[-len(manifest.tile) :]
+        threads, given = self.threads_for(size, streamed=False), Inputs(manifest, inputs, size)
+        found = self._survey(planes, given)
+        results = self._empty_results(size, planes.dtype)
+        with ThreadPoolExecutor(threads) as pool:
+            restore = self._tile_restorer(_cutter(planes, 0), given, results, 0)
+            list(pool.map(restore, tiles(size, manifest.tile, manifest.halo)))
+        axes = {"picture": manifest.channel_axis}
+        return {name: from_planes(result, axes.get(name)) for name, result in results.items()} | found
+
+    def stream(self, rows: Iterable[Any], height: int, **inputs: Any) -> Iterator[np.ndarray]:
+        """Rows in, rows out: the same picture as `run` gives, in bands, without holding the frame.
+
+        `rows` gives single rows or blocks of rows from the top down. Exactly `height` of them are read, so one
+        iterator can serve frame after frame. Models that look over their whole input first hold it, in its own type.
+        """
+        if not (isinstance(height, Integral) and height >= 1):
+            raise ValueError(f"height is {height!r}; give the number of rows in the frame")
+        manifest = self.manifest
+        window = RowWindow(rows, height, manifest)
+        threads, given = self.threads_for(window.size, streamed=True), Inputs(manifest, inputs, window.size)
+        whole = None
+        if needs_whole_frame(manifest):
+            planes = window(0, height)
+            self._survey(planes, given)
+            whole = _cutter(planes, 0)
+        bands = itertools.groupby(
+            tiles(window.size, manifest.tile, manifest.halo), lambda t: (t.source[0], t.target[0])
+        )
+        with ThreadPoolExecutor(threads) as pool:
+            for (source, target), band in bands:
+                results = self._empty_results((target.stop - target.start, *window.size[1:]), window.dtype)
+                cut = whole or _cutter(window(source.start, source.stop), source.start)
+                list(pool.map(self._tile_restorer(cut, given, results, target.start), band))
+                del cut
+                yield from_planes(results["picture"], manifest.channel_axis)
+
+    def threads_for(self, size: Sequence[int], *, streamed: bool) -> int:
+        """How many threads the budget allows for frames of this size, such as (height, width)."""
+        if self.memory is None:
+            return self.threads
+        for threads in range(self.threads, 0, -1):
+            needed = self.reserved + memory_needed(self.manifest, size, threads=threads, streamed=streamed)
+            if needed <= self.memory:
+                return threads
+        remedy = "export with a smaller tile" if streamed else "stream the frame, export with a smaller tile"
+        raise ValueError(
+            f"memory is {self.memory:g} MB, and this needs {math.ceil(needed)} MB; {remedy}, or allow more"
+        )
+
+    def _survey(self, planes: np.ndarray, given: Inputs) -> dict[str, np.ndarray]:
+        """Have a blind model find the frame's blur, and add that to `given`."""
+        manifest = self.manifest
+        port = manifest.input("patch")
+        if port is None:
+            return {}
+        blank = {port.name: np.zeros(port.shape, np.float32) for port in manifest.inputs}
+        if "psf" not in given.fixed | given.varying:
+            patch = _filled(_finite(informative_patch(planes, port.shape[1:], manifest.value_range[1])), port.shape[1:])
+            feed = blank | given.fixed | {port.name: patch, "estimate": np.ones((), np.float32)}
+            (given.fixed["psf"],) = self._session.run(["found_psf"], feed)
+        given.fixed |= {name: blank[name] for name in (port.name, "estimate")}
+        return {"psf": given.at([(side - 1) / 2 for side in planes.shape[1:]])["psf"][0]}
+
+    def _empty_results(self, size: Sequence[int], dtype: np.dtype) -> Planes:
+        manifest = self.manifest
+        size = [side * manifest.scale for side in size]
+        kinds: dict[str, Any] = {"picture": (dtype, manifest.channel_axis), "map": ("float32", None)}
+        ports = (port for port in manifest.outputs if port.role in kinds)
+        return {port.name: empty_planes(port.shape[0], size, *kinds[port.role]) for port in ports}
+
+    def _tile_restorer(
+        self, cut: Callable[[Region], np.ndarray], given: Inputs, results: Planes, top: int
+    ) -> Callable[[Tile], None]:
+        """A function that restores one tile into `results`, which begin at row `top`."""
+        manifest = self.manifest
+        valid = manifest.input("valid")
 
         def restore(tile: Tile) -> None:
-            part = np.asarray(planes[:, *tile.source], np.float32)
-            if not np.isfinite(part).all():
-                raise ValueError("the frame holds NaN or infinite values; replace them")
-            # Only a frame smaller than the tile leaves any of it to fill.
-            margins = [(0, 0), *((0, side - size) for side, size in zip(manifest.tile, part.shape[1:], strict=True))]
-            feed = {"frame": np.pad(part, margins, "symmetric"), **settings}
-            if any(port.role == "valid" for port in manifest.inputs):
-                feed["valid"] = np.pad(np.ones_like(part[:1]), margins)
-            (restored,) = self._session.run(["picture"], feed)
-            result[:, *tile.target] = to_type(restored[:, *tile.keep], result.dtype)
+            part = cut(tile.source)
+            feed = given.at([(span.start + span.stop - 1) / 2 for span in tile.target])
+            for name, mask in given.masks.items():
+                part = np.where(mask[:, *tile.source], 0, part)  # what is missing may well be NaN
+                feed[name] = _filled(mask[:, *tile.source], manifest.tile)
+            feed[manifest.frame.name] = _filled(_finite(part), manifest.tile)
+            if valid is not None:
+                feed[valid.name] = np.zeros(valid.shape, np.float32)
+                feed[valid.name][..., *(slice(span.stop - span.start) for span in tile.source)] = 1
+            keep, target = _scaled(tile.keep, manifest.scale), _scaled(_raised(tile.target, top), manifest.scale)
+            for result, restored in zip(results.values(), self._session.run(list(results), feed), strict=True):
+                result[:, *target] = to_type(restored[:, *keep], result.dtype)
 
-        with ThreadPoolExecutor(self.threads) as pool:
-            list(pool.map(restore, tiles(planes.shape[1:], manifest.tile, manifest.halo)))
-        return {
-            "picture": result[0] if manifest.channel_axis is None else np.moveaxis(result, 0, manifest.channel_axis)
-        }
-
-    def _planes(self, frame: np.ndarray) -> np.ndarray:
-        port, axis = self.manifest.inputs[0], self.manifest.channel_axis
-        if frame.dtype.name != port.dtype and not frame.dtype.kind == np.dtype(port.dtype).kind == "f":
-            raise ValueError(
-                f"the frame is {frame.dtype}, and the model takes {port.dtype}; export one like this frame"
-            )
-        fits = frame.ndim == len(port.shape) - (axis is None) and (axis is None or frame.shape[axis] == port.shape[0])
-        if not fits or frame.size == 0:
-            colours = "no channel axis" if axis is None else f"{port.shape[0]} channels on axis {axis}"
-            raise ValueError(
-                f"the frame has shape {frame.shape}; the model takes {len(port.shape) - 1} spatial axes and {colours}"
-            )
-        return frame[None] if axis is None else np.moveaxis(frame, axis, 0)
-
-    def _settings(self, given: dict[str, Any]) -> dict[str, np.ndarray]:
-        ports = {port.name: port for port in self.manifest.inputs if port.role == "setting"}
-        if unknown := sorted(given.keys() - ports.keys()):
-            raise ValueError(f"the model has no input {unknown[0]!r}; its inputs are: {', '.join(ports) or 'none'}")
-        return {name: _setting(port, given.get(name, port.default)) for name, port in ports.items()}
+        return restore
 
 
-def _setting(port: Port, value: Any) -> np.ndarray:
-    array = np.asarray(value, np.float32)
-    if list(array.shape) != port.shape or not np.all(np.isfinite(array) & (array >= 0)):
-        raise ValueError(f"{port.name} is {value!r}; give finite values of 0 or more, in the shape {tuple(port.shape)}")
-    return array
+def _cutter(planes: np.ndarray, top: int) -> Callable[[Region], np.ndarray]:
+    return lambda region: planes[..., *_raised(region, top)]
+
+
+def _raised(region: Region, rows: int) -> Region:
+    return (slice(region[0].start - rows, region[0].stop - rows), *region[1:])
+
+
+def _scaled(region: Region, scale: int) -> Region:
+    return tuple(slice(span.start * scale, span.stop * scale) for span in region)
+
+
+def _finite(part: np.ndarray) -> np.ndarray:
+    if part.dtype.kind == "f" and not np.isfinite(part).all():
+        raise ValueError("the frame holds NaN or infinite values; replace them")
+    return part
+
+
+def _filled(part: np.ndarray, tile: Sequence[int]) -> np.ndarray:
+    """As the graph takes it. Only a frame smaller than the tile leaves any of it to fill."""
+    margins = [(0, side - size) for side, size in zip(tile, part.shape[-len(tile) :], strict=True)]
+    if any(after for _, after in margins):
+        part = np.pad(part, [(0, 0)] * (part.ndim - len(tile)) + margins, "symmetric")
+    return np.ascontiguousarray(part, np.float32)

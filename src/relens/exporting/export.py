@@ -5,12 +5,26 @@ from typing import Any
 
 from ..core import checks
 from ..io.atomic import PathLike, check_output, whole_or_nothing
-from .plans import trace_deconvolve, trace_denoise
+from .budget import Budget
+from .bundle import check_bundle_folder, write_bundle
+from .draft import Draft
+from .plans import draft_deconvolve, draft_denoise
 
-TRACERS: dict[str, Callable[..., bytes]] = {"denoise": trace_denoise, "deconvolve": trace_deconvolve}
+TRACERS: dict[str, Callable[..., Draft]] = {"denoise": draft_denoise, "deconvolve": draft_deconvolve}
 
 
-def export(task: str, path: PathLike, *, like: Any, tile: int | None = None, **options: Any) -> None:
+def export(
+    task: str,
+    path: PathLike,
+    *,
+    like: Any,
+    tile: int | None = None,
+    bundle: bool = False,
+    memory: float | None = None,
+    seconds: float | None = None,
+    slowdown: float = 1.0,
+    **options: Any,
+) -> None:
     """Write a restoration as a fixed-iteration ONNX graph, which `firmware_runtime` runs patch by patch.
 
     Parameters
@@ -18,17 +32,33 @@ def export(task: str, path: PathLike, *, like: Any, tile: int | None = None, **o
     task
         The name of the function to export, such as "denoise".
     path
-        The `.onnx` file to write.
+        The `.onnx` file to write, or the folder of a bundle.
     like
-        A typical frame. It gives the type, the channels, the number of steps and the default noise level.
+        A typical frame, or stack. It gives the type, the channels, the contrast, the number of steps and the default
+        noise level.
     tile
-        The side of the graph's input, halo included. Smaller tiles need less memory and more time.
+        The side of the graph's input, halo included. Left out, it is the fastest that fits the memory.
+    bundle
+        Write the folder to copy to the device: runtime, model, requirements and a self-test.
+    memory
+        A budget in megabytes for the whole process, while it streams frames of the sample's size. It sets the tile.
+    seconds
+        A budget for one frame of the sample's size on one of the device's cores. It sets the number of steps.
+    slowdown
+        How many times slower than this computer the device is: compare `python -m firmware_runtime bench` on both.
     **options
         The task's own options, such as `psf` or `channel_axis`.
     """
     checks.choice("task", task, TRACERS)
     checks.count("tile", tile, least=16, most=4096)
+    budget = Budget(memory, seconds, slowdown)
     check_output(path)
-    model = TRACERS[task](like, tile, **options)
+    if bundle:
+        check_bundle_folder(path)
+    draft = TRACERS[task](like, **options)
+    model = budget.fit(draft, tile)
     with whole_or_nothing(path) as scratch:
-        scratch.write_bytes(model)
+        if bundle:
+            write_bundle(scratch, model, draft)
+        else:
+            scratch.write_bytes(model)

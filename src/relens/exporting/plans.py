@@ -1,97 +1,104 @@
-"""Tracing the tasks that are one `Plan`."""
+"""Drafts of the tasks that are one `Plan`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from firmware_runtime.manifest import Manifest, Port
+from firmware_runtime.inputs import fit_psf
+from firmware_runtime.layout import from_planes
+from firmware_runtime.manifest import Port
 
 from ..catalog import TASKS
-from ..core.engines.onnx_arrays import OnnxNamespace
+from ..core import checks
 from ..core.engines.onnx_engine import unroll
-from ..core.engines.onnx_tensor import Recording, Tensor
+from ..core.engines.onnx_tensor import Tensor
 from ..core.plan import Plan
 from ..core.planes import to_planes
+from ..restore.psf import psf_planes
+from .draft import Draft
+from .graph import DeviceGraph
 
-USUAL_TILE = {1: 4096, 2: 256, 3: 48}
-LEAST_INSIDE = 8
-MOST_STEPS = 2000
+LARGEST_PSF = 255
+
+Ports = Callable[[DeviceGraph, Tensor], Mapping[str, Tensor]]
 
 
-def trace_denoise(like: Any, tile: int | None, **options: Any) -> bytes:
+def draft_denoise(like: Any, **options: Any) -> Draft:
     if options.get("prior") is None and options.get("solver") is None:
         options["prior"] = "tv"  # the cheapest on a small processor
-    return trace_plan("denoise", like, tile, options)
+    planes = sample_planes(like, options)
+    return draft_plan("denoise", planes, options, TASKS["denoise"].plan(planes, **options))
 
 
-def trace_deconvolve(like: Any, tile: int | None, **options: Any) -> bytes:
-    return trace_plan("deconvolve", like, tile, options, masked=True)
+def draft_deconvolve(like: Any, *, psf: Any = None, psf_size: int | None = None, **options: Any) -> Draft:
+    """In two dimensions the PSF is an input, with `psf` as its default and room for `psf_size` pixels."""
+    checks.count("psf_size", psf_size, least=3, most=LARGEST_PSF)
+    planes, axis = sample_planes(like, options), options.get("channel_axis")
+    if psf is None and psf_size is None:
+        raise ValueError("psf is missing; give the blur, or a psf_size for one that comes with each frame")
+    if psf_size is not None and planes.ndim != 3:
+        raise ValueError(f"psf_size is for pictures, and like has {planes.ndim - 1} spatial axes; give a fixed psf")
+    plan = TASKS["deconvolve"].plan(planes, psf=typical_shake(psf_size or 0) if psf is None else psf, **options)
+    if psf_size is not None:
+        widest, own = TASKS["deconvolve"].plan(planes, psf=typical_shake(psf_size), **options), plan
+        plan = replace(plan, halo=lambda steps: tuple(np.maximum(own.halo(steps), widest.halo(steps))))
+    port = _psf_port(psf, psf_size, planes, axis)
+
+    def ports(graph: DeviceGraph, frame: Tensor) -> dict[str, Tensor]:
+        blur = {} if port is None else {"psf": graph.port(port.name, port.role, port.shape, default=port.default)}
+        return blur | {"trust": graph.port("valid", "valid", [1, *frame.shape[1:]])}
+
+    fixed = {"psf": np.asarray(psf).tolist()} if port is None else {}
+    return draft_plan("deconvolve", planes, options | fixed, plan, ports, spectral=True)
 
 
-def trace_plan(task: str, like: Any, tile: int | None, options: dict[str, Any], *, masked: bool = False) -> bytes:
-    """A `masked` graph is told which pixels lie inside the frame, and takes the rest as unknown."""
-    channel_axis = options.get("channel_axis")
-    planes = to_planes(like, channel_axis, "like")
-    plan: Plan = TASKS[task].plan(planes, **options)
-    if plan.maps:
-        raise ValueError(f"{', '.join(plan.maps)} belongs to one picture, and cannot be exported; leave it out")
-    # The sample may be easier than the frames to come.
-    steps = max(plan.counted(planes).steps, plan.steps)
-    if steps > MOST_STEPS:
-        raise ValueError(f"iterations is {steps}; a graph holds at most {MOST_STEPS}")
-    halo = list(plan.halo(steps))
-    shape = [len(planes), *_tile_shape(tile, halo)]
+def draft_plan(
+    task: str,
+    planes: np.ndarray,
+    options: Mapping[str, Any],
+    plan: Plan,
+    ports: Ports = lambda *_: {},
+    *,
+    spectral: bool = False,
+) -> Draft:
+    """`ports` declares what the plan's `feed` takes beside its settings."""
+    if type(plan).run is not Plan.run:
+        raise ValueError(f"this {task} is not a fixed series of steps, and cannot be exported; choose another solver")
+    if unknown := plan.maps.keys() - {"mask"}:
+        raise ValueError(f"{', '.join(unknown)} belongs to one picture, and cannot be exported; leave it out")
 
-    recording = Recording()
-    xp = OnnxNamespace(recording)
-    ports = [Port("frame", "picture", shape, planes.dtype.name)]
-    for name, value in plan.settings.items():
-        ports.append(Port(name, "setting", list(np.shape(value)), default=np.asarray(value).tolist()))
-    if masked:
-        ports.append(Port("valid", "valid", [1, *shape[1:]]))
-    tensors = {port.name: recording.input(port.name, port.shape) for port in ports}
-    trust = {"trust": tensors["valid"]} if masked else {}
-    inputs = plan.feed(xp, tensors["frame"], **trust, **{name: tensors[name] for name in plan.settings})
-    picture = plan.finish(xp, unroll(xp, plan.solver, inputs, steps), inputs)
+    def trace(graph: DeviceGraph, frame: Tensor, steps: int) -> dict[str, Tensor]:
+        inputs = plan.feed(graph.xp, frame, **graph.settings(plan.settings), **ports(graph, frame))
+        return {"picture": plan.finish(graph.xp, unroll(graph.xp, plan.solver, inputs, steps), inputs)}
 
-    needed = _needed_inputs(recording, [picture])
-    manifest = Manifest(
-        task=task,
-        tile=shape[1:],
-        halo=halo,
-        channel_axis=None if channel_axis is None else int(channel_axis),
-        value_range=_value_range(planes),
-        iterations=steps,
-        inputs=[port for port in ports if port.name in needed],
-        outputs=[Port("picture", "picture", shape, planes.dtype.name)],
-    )
-    return recording.model({"picture": picture}, manifest.to_metadata())
+    steps = max(plan.counted(planes).steps, plan.steps)  # the sample may be easier than the frames to come
+    side = {1: 4096, 2: 256 if spectral else 160 if len(planes) == 1 else 128, 3: 48}.get(planes.ndim - 1, 16)
+    return Draft(task, planes, options, trace, steps, plan.halo, side)
 
 
-def _tile_shape(tile: int | None, halo: list[int]) -> list[int]:
-    if tile is None:
-        return [max(USUAL_TILE.get(len(halo), 16), -(-4 * reach // 16) * 16) for reach in halo]
-    least = 2 * max(halo) + LEAST_INSIDE
-    if tile < least:
-        raise ValueError(f"tile is {tile}, and this restoration needs a halo of {max(halo)}; use {least} or more")
-    return [int(tile)] * len(halo)
+def sample_planes(like: Any, options: Mapping[str, Any]) -> np.ndarray:
+    return to_planes(np.asarray(like), options.get("channel_axis"), "like")
 
 
-def _value_range(planes: Any) -> list[float]:
-    if planes.dtype.kind in "ui":
-        return [np.iinfo(planes.dtype).min, np.iinfo(planes.dtype).max]
-    return [float(planes.min()), float(planes.max())]
+def typical_shake(side: int) -> np.ndarray:
+    """A blur that stands for those to come when the halo and the steps are chosen: a diagonal over most of the room."""
+    return np.eye(max(3 * side // 4, 1) | 1)
 
 
-def _needed_inputs(recording: Recording, outputs: Iterable[Tensor]) -> set[str | None]:
-    """Drop the inputs that have no effect, such as the noise level under a fixed weight, and name the others."""
-    needed = {output.value for output in outputs}
-    for node in reversed(list(recording.graph)):
-        if needed.isdisjoint(node.outputs):
-            recording.graph.remove(node, safe=True)
-        else:
-            needed.update(value for value in node.inputs if value is not None)
-    for value in [value for value in recording.graph.inputs if value not in needed]:
-        recording.graph.inputs.remove(value)
-    return {value.name for value in recording.graph.inputs}
+def _psf_port(psf: Any, psf_size: int | None, planes: np.ndarray, axis: int | None) -> Port | None:
+    if psf is None:
+        return Port("psf", "psf", [1, psf_size or 0, psf_size or 0])
+    kernels = psf_planes(psf, planes, axis)
+    if planes.ndim != 3 or max(kernels.shape[1:]) > LARGEST_PSF:
+        return None
+    # The next PSF will come in an array like this one, and may fill its empty margin.
+    given = np.shape(psf) if np.ndim(psf) == 2 else np.delete(np.shape(psf), axis or 0)
+    room = [
+        int(max(min(side, 2 * used + 16), psf_size or 0)) for side, used in zip(given, kernels.shape[1:], strict=True)
+    ]
+    default = from_planes(kernels, None if len(kernels) == 1 else axis)
+    port = Port("psf", "psf", [len(kernels), *room], default=default.tolist())
+    fit_psf(port, default, axis)
+    return port

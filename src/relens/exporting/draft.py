@@ -1,0 +1,95 @@
+"""A restoration that is ready to be traced, at any tile size and number of steps."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from firmware_runtime.manifest import Manifest
+
+from ..core.engines.onnx_tensor import Tensor
+from .graph import DeviceGraph
+
+MOST_STEPS = 2000
+LEAST_INSIDE = 8
+
+
+@dataclass(frozen=True)
+class Draft:
+    """
+    Attributes
+    ----------
+    planes
+        The sample, as ([frame,] channel, *space).
+    options
+        The task's options, as the desktop would get them.
+    trace
+        `trace(graph, frame, steps)` declares any further ports, and gives the named outputs for the tile `frame`.
+    halo
+        How far, along each axis, this many steps reach.
+    usual_side
+        The tile's side at which the graph runs best, if the halo is narrow.
+    scale, stack
+        As in the manifest.
+    adjustable
+        Whether fewer steps give a rougher answer to the same problem, so that a budget may cut them.
+    """
+
+    task: str
+    planes: np.ndarray
+    options: Mapping[str, Any]
+    trace: Callable[[DeviceGraph, Tensor, int], Mapping[str, Tensor]]
+    steps: int
+    halo: Callable[[int], Sequence[int]]
+    usual_side: int
+    scale: int = 1
+    stack: dict[str, Any] | None = None
+    adjustable: bool = True
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return self.planes.shape[1 if self.stack is None else 2 :]
+
+    def usual_tile(self, steps: int) -> list[int]:
+        return [max(self.usual_side, -(-4 * reach // 16) * 16) for reach in self.halo(steps)]
+
+    def least_side(self, steps: int) -> int:
+        return 2 * max(self.halo(steps)) + LEAST_INSIDE
+
+    def model(self, tile: Sequence[int], steps: int) -> tuple[bytes, Manifest]:
+        if steps > MOST_STEPS:
+            raise ValueError(f"iterations is {steps}; a graph holds at most {MOST_STEPS}")
+        planes, axis, graph = self.planes, self.options.get("channel_axis"), DeviceGraph()
+        lead = planes.shape[: -len(tile)]
+        frame = graph.port("frame", "picture", [*lead, *tile], planes.dtype.name)
+        as_given = (
+            planes[..., 0, *[slice(None)] * len(tile)] if axis is None else np.moveaxis(planes, len(lead) - 1, axis)
+        )
+        return graph.sealed(
+            self.trace(graph, frame, steps),
+            task=self.task,
+            tile=[int(side) for side in tile],
+            halo=[int(reach) for reach in self.halo(steps)],
+            channel_axis=None if axis is None else int(axis) % planes.ndim - planes.ndim,
+            value_range=_value_range(planes),
+            iterations=int(steps),
+            sample_shape=list(as_given.shape),
+            scale=self.scale,
+            stack=self.stack,
+            options=_plain(self.options),
+        )
+
+
+def _value_range(planes: np.ndarray) -> list[float]:
+    if planes.dtype.kind in "ui":
+        return [np.iinfo(planes.dtype).min, np.iinfo(planes.dtype).max]
+    return [float(np.nanmin(planes)), float(np.nanmax(planes))]
+
+
+def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are words, numbers or short lists of them."""
+    arrays = {name: np.asarray(value) for name, value in options.items()}
+    short = {name: array for name, array in arrays.items() if array.dtype.kind in "buifU" and array.ndim <= 1}
+    return json.loads(json.dumps({name: array.tolist() for name, array in short.items()}))
