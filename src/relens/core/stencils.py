@@ -76,3 +76,12 @@ def neighbourhood(xp: Namespace, planes: Array) -> Callable[..., Array]:
         return padded[(slice(None), *region)]
 
     return moved
+
+
+def laplacian(spacing: Sequence[float]) -> Stencil:
+    """The stencil of Δu."""
+    axes = np.eye(len(spacing), dtype=int)
+    weights = {
+        tuple((axis * by).tolist()): size**-2 for axis, size in zip(axes, spacing, strict=True) for by in (-1, 1)
+    }
+    return weights | {(0,) * len(spacing): -sum(weights.values())}

@@ -1,0 +1,82 @@
+"""Filling wide holes with patches from the rest of the picture.
+
+From coarse to fine, each patch over a hole is matched to a known one, and the matches vote on the hole's pixels
+(Wexler, Shechtman and Irani 2007). Patches are compared by their roughness as well as their colour, or the fill would
+drift to the picture's smoothest parts (Newson, Almansa, Gousseau and Pérez 2017).
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.engines import NUMPY
+from ..core.operators import Gradient
+from ..core.planes import level_and_contrast
+from ..core.progress import Progress
+from .holes import box_around, depth_of, halved, known_sample
+from .patches import Patches, source_corners
+from .smooth import fill_exactly, fill_smoothly
+
+ROUGHNESS_WEIGHT = 3.0
+COARSEST_DEPTH = 5
+FEWEST_SOURCES = 40
+
+
+def patch_shape(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(max(min(8 if len(shape) < 3 else 4, size // 3), 1) for size in shape)
+
+
+def has_sources(missing: np.ndarray) -> bool:
+    """Whether enough whole patches are known to copy from."""
+    return np.count_nonzero(source_corners(missing, patch_shape(missing.shape))) >= FEWEST_SOURCES
+
+
+def fill_with_texture(planes: np.ndarray, missing: np.ndarray, spacing: tuple[float, ...], progress: Progress) -> None:
+    """In place."""
+    box = box_around(missing, max(96, 2 * round(np.count_nonzero(missing) ** (1 / missing.ndim))))
+    if has_sources(missing[box]):
+        planes, missing = planes[:, *box], missing[box]
+    level, contrast = level_and_contrast(known_sample(planes, missing))
+    colours = np.where(missing, 0, (planes - level) / contrast)
+    side = patch_shape(missing.shape)
+    pyramid = [(np.concatenate([colours, _roughness(colours, missing)]), missing)]
+    while depth_of(pyramid[-1][1], COARSEST_DEPTH) > COARSEST_DEPTH:
+        features, holes = pyramid[-1]
+        holes = halved(holes[None].astype(np.float32))[0] > 0
+        if np.count_nonzero(source_corners(holes, side)) < FEWEST_SOURCES:
+            break
+        pyramid.append((halved(features), holes))
+
+    rng, coarser = np.random.default_rng(0), None
+    for (features, holes), share in progress.part(0, 0.8).each(pyramid[::-1]):
+        finest = holes is missing
+        if coarser is None:
+            features = fill_smoothly(features, holes, "edge-enhancing", spacing=spacing)
+        patches = Patches(features, holes, side, stride=(4 if finest and coarser else 2) // (1 + holes.ndim // 3))
+        if coarser is not None:
+            patches.inherit(coarser)
+            patches.blend()
+        for _, part in share.each(range(2 if finest and coarser else 4 if coarser else 8)):
+            patches.improve(rng, part)
+            patches.blend()
+        coarser = patches
+
+    # Copying slopes, not values, leaves no seam and carries shading across the hole.
+    gradient = Gradient(spacing)
+    slopes = gradient(NUMPY, colours)
+    voted = patches.vote_on_links(slopes)
+    fill_exactly(colours, missing, spacing, 1, gradient.adjoint(NUMPY, voted) * -1, progress.part(0.8, 1), 1e-3)
+    np.copyto(planes, colours * contrast + level, where=missing)
+
+
+def _roughness(colours: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """The mean size of the known slopes nearby, along each axis."""
+    grey, known = colours.mean(axis=0, keepdims=True), (~missing[None]).astype(np.float32)
+    maps = []
+    for axis in range(1, grey.ndim):
+        valid = known * NUMPY.shift(known, axis, 1)
+        rough = ndimage.uniform_filter(np.abs(NUMPY.forward_difference(grey, axis)[0]) * valid[0], 5)
+        maps.append(rough / np.maximum(ndimage.uniform_filter(valid[0], 5), 0.01))
+    return np.stack(maps) * np.float32(ROUGHNESS_WEIGHT * math.sqrt(len(colours) / 3))
