@@ -92,7 +92,7 @@ class Blur:
         if self.model == "kernel":
             return self._kernels.ndim - 1
         if self.model == "gaussian":
-            return np.size(self.parameters["sigma"]) if np.ndim(self.parameters.get("sigma")) else None
+            return np.size(self.parameters["sigma"]) if np.ndim(self.parameters.get("sigma", 0)) else None
         return None if self.model in OPTICAL else 2
 
     def kernel(

@@ -100,7 +100,7 @@ class Recipe:
 
     def arguments(self, layout: Layout, part: Index) -> dict[str, Any]:
         """The task's arguments for one part."""
-        arguments = {"channel_axis": layout.channel_axis, "spacing": layout.spacing}
+        arguments: dict[str, Any] = {"channel_axis": layout.channel_axis, "spacing": layout.spacing}
         for name, value in self.options.items():
             arguments[name] = layout.matching(value, part) if hasattr(value, "shape") else value
         if self.blur is not None:

@@ -23,23 +23,19 @@ CHUNK_SAMPLES = 4_000_000
 
 def run_lazily(plan: "Plan", planes: Any, engine: EngineName) -> Any:
     """`plan` is counted. Chunks are cut anew: stored ones are often single planes, thinner than the halo."""
-    halo = plan.halo(plan.steps)
     channels, *shape = planes.shape
+    halo = [math.ceil(reach / plan.grid) * plan.grid for reach in plan.halo(plan.steps)]
     tile = fitting_tile(shape, halo, CHUNK_SAMPLES // channels)
-    sides = [size if side >= size else side - 2 * reach for size, side, reach in zip(shape, tile, halo, strict=True)]
-    chunks = (-1, *(_even_parts(size, math.ceil(size / side)) for size, side in zip(shape, sides, strict=True)))
-    depth = {
-        axis: reach if side < size else 0
-        for axis, (reach, side, size) in enumerate(zip(halo, sides, shape, strict=True), 1)
-    }
-    arrays = [dask.array.asarray(layer).rechunk(chunks) for layer in (planes, *plan.maps.values())]
+    chunks, depth = [], {}
+    for axis, (size, side, reach) in enumerate(zip(shape, tile, halo, strict=True), 1):
+        count = 1 if side >= size else math.ceil((size - 2 * reach) / (side - 2 * reach))
+        cuts = [index * size // count // plan.grid * plan.grid for index in range(count)]
+        chunks.append(tuple(np.diff([*cuts, size]).tolist()))
+        depth[axis] = reach if count > 1 else 0
+    arrays = [dask.array.asarray(layer).rechunk((-1, *chunks)) for layer in (planes, *plan.maps.values())]
     restore = functools.partial(_restore_chunk, replace(plan, maps={}), list(plan.maps), engine)
     meta = np.empty((0,) * planes.ndim, np.float32)
     return dask.array.map_overlap(restore, *arrays, depth=depth, boundary="none", align_arrays=False, meta=meta)
-
-
-def _even_parts(size: int, count: int) -> tuple[int, ...]:
-    return tuple((index + 1) * size // count - index * size // count for index in range(count))
 
 
 def _restore_chunk(plan: "Plan", names: list[str], engine: EngineName, chunk: Any, *maps: Any) -> np.ndarray:

@@ -1,10 +1,13 @@
 """Spreading independent pieces of work over the processor's cores."""
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from .progress import SILENT, Cancelled, Progress
 
@@ -44,9 +47,15 @@ def parallel_map(
             raise
         return result
 
-    with ThreadPoolExecutor(threads) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         try:
             return list(pool.map(run, items))
         except BaseException as failure:
             failures.append(failure)
     raise failures[0]
+
+
+@functools.cache
+def _blas() -> ThreadpoolController:
+    """Its own threads would fight with ours for the same cores."""
+    return ThreadpoolController().select(user_api="blas")

@@ -21,7 +21,7 @@ from .stopping import StoppingRule
 
 LOCAL_TILE = 120_000  # samples: the arrays of a step stay in one core's cache
 SPECTRAL_TILE = 500_000
-SAMPLES_AT_ONCE = 12_000_000  # over all threads: this bounds the working memory
+SAMPLES_AT_ONCE = 8_000_000  # over all threads: this bounds the working memory
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ class Plan:
         Planes as large as the picture, such as a mask, which are tiled with it.
     tile_samples
         The size of tile, over all channels, at which the solver runs best.
+    margin
+        What the solver adds to a tile's size along each axis, which counts towards its memory.
+    grid
+        Tiles start at multiples of this, for a solver that treats pixels differently by their place in a block.
     fusable
         How much JAX speeds this solver up: 1 for purely local steps, 0 where transforms take all the time.
     """
@@ -55,6 +59,8 @@ class Plan:
     settings: Mapping[str, Any] = field(default_factory=dict)
     maps: Mapping[str, Any] = field(default_factory=dict)
     tile_samples: int = LOCAL_TILE
+    margin: Shape = ()
+    grid: int = 1
     fusable: float = 1.0
 
     @property
@@ -84,8 +90,9 @@ class Plan:
         source, keep = [slice(None)], [slice(None)]
         for part, size, reach in zip(region, planes.shape[1:], plan.halo(plan.steps), strict=True):
             start, stop, _ = part.indices(size)
-            source.append(slice(max(start - reach, 0), stop + reach))
-            keep.append(slice(min(start, reach), min(start, reach) + stop - start))
+            first = max(start - reach, 0) // plan.grid * plan.grid
+            source.append(slice(first, stop + reach))
+            keep.append(slice(start - first, stop - first))
         maps = {name: np.asarray(layer[*source]) for name, layer in plan.maps.items()}
         crop = checks.real_array("image", np.asarray(planes[*source]), finite=not maps)
         return replace(plan, maps=maps).run(crop, engine, progress.part(0.1, 1))[*keep]
@@ -97,16 +104,14 @@ class Plan:
 
             return run_lazily(self.counted(planes, progress), planes, engine)
         checks.fits_in_memory("the result", 4 * planes.size, "pass a dask array to work chunk by chunk")
-        channels, *shape = planes.shape
-        plan, pixels = self, self.tile_samples // channels
-        if not isinstance(self.stop, int) and list(fitting_tile(shape, self.halo(self.steps), pixels)) != shape:
+        plan = self
+        if not isinstance(self.stop, int) and len(self._tiles(planes.shape)) > 1:
             plan, progress = self.counted(planes, progress.part(0, 0.05)), progress.part(0.05, 1)
-        halo = plan.halo(plan.steps)
-        size = fitting_tile(shape, halo, pixels)
-        pieces, samples = tiles(shape, size, halo), channels * math.prod(size)
-        work = round(len(pieces) * samples * plan.steps * plan.fusable)
-        runner = choose_engine(engine, plan.solver, (channels, *size), work)
-        threads = min(max(SAMPLES_AT_ONCE // (4 * samples), 1), cores, len(pieces))
+        pieces = plan._tiles(planes.shape)
+        size = planes[:, *pieces[0].source].shape
+        samples = plan._working_samples(size)
+        runner = choose_engine(engine, plan.solver, size, round(len(pieces) * samples * plan.steps * plan.fusable))
+        threads = min(max(SAMPLES_AT_ONCE // samples, 1), cores, len(pieces))
         result = np.empty_like(planes, np.float32)
 
         def restore(tile: Tile, share: Progress) -> None:
@@ -125,3 +130,21 @@ class Plan:
 
         parallel_map(restore, pieces, progress, threads)
         return result
+
+    def _tiles(self, planes_shape: Shape) -> list[Tile]:
+        """Tiles are laid out in cells of `grid` pixels."""
+        channels, *shape = planes_shape
+        cells, halo = ([math.ceil(size / self.grid) for size in sizes] for sizes in (shape, self.halo(self.steps)))
+        budget = self.tile_samples // (channels * self.grid ** len(shape))
+        size = fitting_tile(cells, halo, budget)
+        while budget > 1 and self._working_samples((channels, *(side * self.grid for side in size))) > SAMPLES_AT_ONCE:
+            budget = budget * 3 // 4
+            size = fitting_tile(cells, halo, budget)
+
+        def in_pixels(region: Region) -> Region:
+            return tuple(slice(part.start * self.grid, part.stop * self.grid) for part in region)
+
+        return [Tile(*map(in_pixels, tile)) for tile in tiles(cells, size, halo)]
+
+    def _working_samples(self, tile: Shape) -> int:
+        return tile[0] * math.prod(np.add(tile[1:], self.margin or 0).tolist())

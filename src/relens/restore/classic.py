@@ -1,5 +1,6 @@
 """Plans for the two classic deconvolutions: Wiener's and Richardson and Lucy's."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,24 +55,30 @@ def plan_richardson_lucy(energy: Energy, background: float, regularised: bool) -
     solver = RichardsonLucy(energy.gradient if regularised else None)
     halo = blur_halo(energy.psf)
     samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
-    stop = NoiseReached(energy.strength)
+    stop = NoiseReached(energy.noise.sigma / energy.contrast, energy.strength)
     return Plan(solver, feed, energy.finish, stop, lambda _: halo, energy.settings, tile_samples=samples, fusable=0)
 
 
 @dataclass(frozen=True)
 class NoiseReached:
-    """Stops Richardson-Lucy when its misfit levels off: what it fits from there on is noise."""
+    """Stops Richardson-Lucy when what it goes on to fit is noise.
 
+    That is when the misfit falls clearly below the noise level or, since a PSF's errors can hold it above that
+    level for ever, when it falls more slowly than steps^-0.1.
+    """
+
+    noise: float
     strength: float
     usual: int = 20
     limit: int = 200
 
     def __call__(self, run: Run, progress: Progress = SILENT) -> None:
-        before = np.inf
+        problem, before = run.problem, math.inf
         while run.done < self.limit:
-            run.advance(2, progress.part(creep(run.done, self.usual), creep(run.done + 2, self.usual)))
-            predicted, counts = run.state.predicted, run.problem.counts
-            misfit = float(np.mean(np.square(np.sqrt(counts) - np.sqrt(predicted))))
-            if misfit >= before * (1 - 0.2 * self.strength / run.done):
+            then, stride = run.done, max(2, run.done // 6)
+            run.advance(stride, progress.part(creep(then, self.usual), creep(then + stride, self.usual)))
+            misfit = math.sqrt(np.mean(np.square(run.state.predicted * problem.trust - problem.counts)))
+            levelled = misfit >= before * (max(then, 1) / run.done) ** (0.1 * self.strength)
+            if levelled or misfit <= 0.85 * self.noise * self.strength**0.25:
                 return
             before = misfit

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core import checks
 from ..core.engines import EngineName, check_engine
-from ..core.noise import NoiseModel
+from ..core.noise import NoiseModel, noise_model
 from ..core.plan import Plan
 from ..core.planes import from_planes, to_planes
 from ..core.progress import Progress, Report
@@ -158,12 +158,15 @@ def plan_deconvolve(
         checks.choice(f"with method {method!r}, prior", prior, (None, own_prior))
         checks.choice(f"with method {method!r}, fidelity", fidelity, (None, own_fidelity))
         checks.choice(f"with method {method!r}, solver", solver, (None,))
+        if method == "richardson-lucy":  # it stops by the noise itself, with no allowance for errors in the PSF
+            terms["sigma"] = noise_model(terms["sigma"], planes)
         energy = Energy.of(planes, kernels, prior=own_prior, fidelity=own_fidelity, **terms)
         regularised = prior is not None or energy.weight is not None
         plan = plan_wiener(energy) if method == "wiener" else plan_richardson_lucy(energy, background, regularised)
     if background and method != "richardson-lucy":  # a PSF sums to 1, so a constant passes through it
         plan = replace(plan, finish=lambda *outcome, finish=plan.finish: finish(*outcome) - background)
-    return replace(plan, maps=maps, stop=plan.stop if iterations is None else int(iterations))
+    margin = tuple(side - 1 for side in kernels.shape[1:])
+    return replace(plan, maps=maps, margin=margin, stop=plan.stop if iterations is None else int(iterations))
 
 
 def _trust_planes(trust: Any, planes: Any, channel_axis: int | None) -> Any:

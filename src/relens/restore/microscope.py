@@ -36,7 +36,7 @@ def widefield_psf(
     shape
         The PSF's shape. Left out, it holds the cone of light for some depths of field either way.
     """
-    grid = _Grid(numerical_aperture, wavelength, refractive_index, voxel_size, shape, depths=8)
+    grid = _Grid(numerical_aperture, wavelength, refractive_index, voxel_size, shape, depths=14)
     return grid.voxels(grid.intensity(wavelength))
 
 
@@ -98,7 +98,7 @@ class _Grid:
         airy, depth_of_field = 0.61e-3 * wavelength / aperture, 1e-3 * wavelength / (index * (1 - math.cos(self.angle)))
         if shape is None:
             depth = 0 if self.flat else depths * depth_of_field
-            radius = max(0.6 * depth * min(math.tan(self.angle), 1.5), depths * airy + airy)
+            radius = max(0.6 * depth * min(math.tan(self.angle), 1.5), 4 * airy)
             shape = 2 * np.minimum(np.ceil(np.array([depth, radius, radius]) / self.voxel), 128).astype(int) + 1
         self.shape = (1, *shape[-2:]) if self.flat else tuple(shape)
         if len(self.shape) != 3 or min(self.shape) < 1 or math.prod(self.shape) > MOST_VOXELS:

@@ -116,8 +116,8 @@ def psf_planes(psf: Any, planes: Any, channel_axis: int | None) -> np.ndarray:
         raise ValueError(f"psf sums to {sums.min():g}; give a blur kernel whose values add up to more than 0")
     for axis, occupied in zip(axes, np.nonzero(kernels)[1:], strict=True):
         centre = kernels.shape[axis] // 2
-        # A PSF can be far larger than the picture, but no light from beyond twice its size can be told apart.
-        reach = min(np.abs(occupied - centre).max(), max(2 * planes.shape[axis], 64))
+        # Past the picture's own size, a PSF only brings in light from unknown places, which nearer ones stand for.
+        reach = min(np.abs(occupied - centre).max(), max(planes.shape[axis] - 1, 16))
         kernels = kernels.take(range(max(centre - reach, 0), min(centre + reach + 1, kernels.shape[axis])), axis)
     sums = kernels.sum(axes, keepdims=True)
     if np.any(sums <= 0):

@@ -9,15 +9,20 @@ def blur_halo(psf: np.ndarray) -> tuple[int, ...]:
     """The distance along each axis beyond which a tile's border no longer shows."""
     halo = []
     for axis in range(1, psf.ndim):
-        profile = np.moveaxis(np.abs(psf), axis, 0).reshape(psf.shape[axis], -1).sum(axis=1)
-        distance = np.abs(np.arange(len(profile)) - len(profile) // 2)
-        enclosed = np.cumsum(np.bincount(distance, profile)) / profile.sum()
-        # Faint far wings change smoothly, and the unseen margin absorbs them.
-        bulk, nearly_all = np.searchsorted(enclosed, (0.8, 0.99))
-        halo.append(int(min(3 * nearly_all, 4 * bulk + 2, 2 * bulk + 48)) + 8)
+        bulk, nearly_all = _enclosing(np.abs(psf), axis)
+        core = _enclosing(np.square(psf), axis)[0]
+        # Faint wings, such as a widefield microscope's, change smoothly, and the unseen margin absorbs most of them.
+        halo.append(min(3 * nearly_all, 3 * core + bulk + 2, 2 * bulk + 48) + 8)
     return tuple(halo)
 
 
 def spectral_tile(halo: tuple[int, ...], channels: int, least: int) -> int:
     """Samples in a tile: enough that the halo is a small share of the work, within a bound on memory."""
     return min(max(least, channels * math.prod(10 * reach for reach in halo)), 3_000_000)
+
+
+def _enclosing(weights: np.ndarray, axis: int) -> list[int]:
+    """The distances from the centre that enclose 80% and 99% of the weight."""
+    profile = np.moveaxis(weights, axis, 0).reshape(weights.shape[axis], -1).sum(axis=1)
+    distance = np.abs(np.arange(len(profile)) - len(profile) // 2)
+    return np.searchsorted(np.cumsum(np.bincount(distance, profile)) / profile.sum(), (0.8, 0.99)).tolist()

@@ -50,12 +50,12 @@ def control_for(option: Option, value: Any = None) -> widgets.Widget:
     return control
 
 
-def layer_control(viewer: Any, kind: type, label: str, tooltip: str, *, optional: bool = False) -> widgets.ComboBox:
+def layer_control(viewer: Any, kind: Any, label: str, tooltip: str, *, optional: bool = False) -> widgets.ComboBox:
     """A choice among the viewer's layers of one kind. A `TaskWidget` keeps it up to date."""
 
     def choices(_: Any) -> list[tuple[str, Any]]:
         layers = [layer for layer in viewer.layers if isinstance(layer, kind) and PREVIEW not in layer.metadata]
-        return [("none", None)] * optional + [(layer.name, layer) for layer in layers]
+        return [*[("none", None)] * optional, *((layer.name, layer) for layer in layers)]
 
     return widgets.ComboBox(choices=choices, label=label, tooltip=tooltip)
 
