@@ -43,12 +43,10 @@ class Template:
         self.points = (np.stack([columns, rows], -1) * stride + rim).astype(np.float32)
         self.values = grid(image)[rows, columns]
         self.slack = SLACK**2 * strength[rows, columns]
-        self.radius = radius = max(height, width) / 2
-        self.centring = np.array([[1, 0, -width / 2], [0, 1, -height / 2], [0, 0, radius]]) / radius
-        x, y = (self.points.T - np.array([[width / 2], [height / 2]], np.float32)) / radius
-        dx, dy = across[rows, columns], down[rows, columns]
-        outward = -(dx * x + dy * y)
-        self.jacobian = np.stack([dx * x, dx * y, dx, dy * x, dy * y, dy, outward * x, outward * y])
+        self.radius, self.centring = max(height, width) / 2, centring(image.shape)
+        self.jacobian = jacobian(
+            image.shape, self.points[:, 0], self.points[:, 1], across[rows, columns], down[rows, columns]
+        )
 
     def fit(self, frame: np.ndarray, matrix: np.ndarray, model: str, tolerance: float) -> tuple[np.ndarray, float]:
         """The matrix at which steps move no pixel by `tolerance`, and the typical misfit as a share of the contrast."""
@@ -93,6 +91,19 @@ class Template:
             if np.abs(change).sum() * self.radius < tolerance:
                 break
         return matrix, misfit
+
+
+def centring(shape: tuple[int, ...]) -> np.ndarray:
+    """The matrix to coordinates that run from −1 to 1 along the longer side."""
+    radius = max(shape) / 2
+    return np.array([[1, 0, -shape[1] / 2], [0, 1, -shape[0] / 2], [0, 0, radius]]) / radius
+
+
+def jacobian(shape: tuple[int, ...], x: np.ndarray, y: np.ndarray, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+    """How values at x, y with slopes dx, dy change with each entry of a centred matrix, per pixel at the rim."""
+    x, y = (2 * x - shape[1]) / max(shape), (2 * y - shape[0]) / max(shape)
+    outward = -(dx * x + dy * y)
+    return np.stack([dx * x, dx * y, dx, dy * x, dy * y, dy, outward * x, outward * y])
 
 
 def _standard(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float] | None:

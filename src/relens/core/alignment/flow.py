@@ -19,16 +19,18 @@ def dense_flow(reference: np.ndarray, frame: np.ndarray) -> np.ndarray:
     grid = pixel_grid(reference.shape)
     for _ in range(2):
         moved = sample(frame, grid + flow)
-        flow = flow + flow_step((reference + moved) / 2, reference - moved, 4.0)
+        slopes = (cv2.Sobel(reference + moved, -1, x, 1 - x, ksize=1, scale=0.25) for x in (1, 0))
+        flow = flow + flow_step(*slopes, change=reference - moved, window=4.0)
     return flow
 
 
-def flow_step(image: np.ndarray, change: np.ndarray, window: float, trust: np.ndarray | float = 1.0) -> np.ndarray:
-    """The small displacements d for which image(p + d) − image(p) best explains `change` (Lucas and Kanade 1981).
+def flow_step(
+    dx: np.ndarray, dy: np.ndarray, *, change: np.ndarray, window: float, trust: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """The small displacements that best explain the `change` of a picture with these slopes (Lucas and Kanade 1981).
 
-    `window` is the deviation of the Gaussian neighbourhood over which d is taken as constant.
+    `window` is the deviation of the Gaussian neighbourhood over which they are taken as constant.
     """
-    dx, dy = (cv2.Sobel(image, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
     wx, wy = dx * trust, dy * trust
     products = (wx * dx, wx * dy, wy * dy, wx * change, wy * change, trust * change * change)
     xx, xy, yy, xc, yc, misfit = (cv2.GaussianBlur(product, (0, 0), window) for product in products)

@@ -63,19 +63,19 @@ class Motion:
         matrix = onward.matrix @ self.matrix
         if onward.flow is None:
             return Motion(self.shape, matrix / matrix[2, 2], self.flow)
-        points = self._nodes(onward.flow if self.flow is None else self.flow)
+        points = self._nodes(self.shape, onward if self.flow is None else self)
         return Motion(self.shape, matrix / matrix[2, 2], project(np.linalg.inv(matrix), onward(self(points))) - points)
 
-    def inverse(self) -> "Motion":
-        """From the frame to the reference. Where a flow folds over, the answer is approximate."""
-        back = np.linalg.inv(self.matrix)
+    def inverse(self, shape: Sequence[int] | None = None) -> "Motion":
+        """From the frame, of this `shape` if not the reference's, to the reference. Folds in a flow come out roughly."""
+        back, (height, width) = np.linalg.inv(self.matrix), shape or self.shape
         if self.flow is None:
-            return Motion(self.shape, back / back[2, 2])
-        points = self._nodes(self.flow)
+            return Motion((height, width), back / back[2, 2])
+        points = self._nodes((height, width), self)
         found = rigid = project(back, points)
         for _ in range(4):
             found = found + rigid - Motion(self.shape, flow=self.flow)(found)
-        return Motion(self.shape, back / back[2, 2], project(self.matrix, found) - points)
+        return Motion((height, width), back / back[2, 2], project(self.matrix, found) - points)
 
     def resized(self, shape: Sequence[int]) -> "Motion":
         """The same motion between both pictures resized to `shape`, as by `cv2.resize`."""
@@ -84,9 +84,12 @@ class Motion:
         flow = None if self.flow is None else self.flow * zoom.astype(np.float32)
         return Motion((shape[0], shape[1]), matrix / matrix[2, 2], flow)
 
-    def _nodes(self, flow: np.ndarray) -> np.ndarray:
-        from_grid = resizing(self.shape[1] / flow.shape[1], self.shape[0] / flow.shape[0])
-        return project(from_grid, pixel_grid(flow.shape))
+    @staticmethod
+    def _nodes(shape: tuple[int, int], like: "Motion") -> np.ndarray:
+        """A grid of points over `shape`, as dense as another motion's flow."""
+        assert like.flow is not None
+        rows, columns = np.maximum(np.rint(np.divide(shape, like.shape) * like.flow.shape[:2]), 1).astype(int)
+        return project(resizing(shape[1] / columns, shape[0] / rows), pixel_grid((rows, columns)))
 
 
 def warp(frame: np.ndarray, motion: Motion, interpolation: Interpolation = "cubic") -> np.ndarray:

@@ -1,0 +1,138 @@
+"""One fine picture from the samples of many coarse frames."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from ..namespace import Array, Namespace
+from ..operators import Convolution, Field, Gradient
+from ..sampling import FrameOperator
+from .base import Inputs
+
+RELAXATION = 1.6
+POWER = 0.7
+GRADIENT = Gradient((1.0, 1.0), periodic=True)
+
+
+class Problem(NamedTuple):
+    operands: Any
+    inverse_density: Array
+    data_penalty: Array
+    transfer: Array
+    data_filter: Array
+    slope_filter: Array
+    anchored: Array
+    stiffness: Array
+    threshold: Array
+    knee: Array
+
+
+class State(NamedTuple):
+    scene: Array
+    fitted: Array
+    blurred: Array
+    slopes: Field
+
+
+@dataclass(frozen=True)
+class BurstADMM:
+    """Minimises ½Σ‖SₖKₖu − fₖ‖²_W + weight·Σ(φ(t₁) + φ(t₂)), on a periodic canvas.
+
+    Kₖ is the lens's blur and the pixel's area for a group of frames, and Sₖ their warp and decimation. t₁² and t₂² are
+    the eigenvalues of the structure tensor of stiffness·u, so edges are smoothed along, and not across (Lefkimmiatis
+    et al. 2015); φ'(t)/t = (t² + knee²)^−0.7. The steps are those of `SpectralADMM`, with a ≈ Ku and b ≈ ∇u:
+
+        v += (SᵀW(f − Sv) + μ(a − v)) / (SᵀW1 + μ)
+        z = (1 + weight/ρ·φ'(t)/t)⁻¹ b, in the tensor's eigenbasis at the last u
+        u = (μΣKᵀK + ρ∇ᵀ∇)⁻¹ (μΣKᵀ(2v − a) + ρ∇ᵀ(2z − b))
+        a += γ(Ku − v),  b += γ(∇u − z)
+
+    The first is a proximal step under the bound SᵀWS ≤ diag(SᵀW1). Inputs: those of `frames`; `guess`; `psf`, a lens
+    kernel for each group; `stiffness` (channel, 1, 1); `weight`, `knee`, `data_penalty` (μ) and `slope_penalty` (ρ).
+    With an `anchor` and its `pull`, the energy gains pull/2·‖u − anchor‖².
+    """
+
+    frames: FrameOperator
+    scale: int
+
+    def start(self, xp: Namespace, inputs: Inputs) -> tuple[Problem, State]:
+        guess, stiffness = inputs["guess"], inputs["stiffness"]
+        data_penalty, slope_penalty = inputs["data_penalty"], inputs["slope_penalty"]
+        shape = guess.shape[1:]
+        density, operands = self.frames.prepare(xp, inputs)
+        camera = Convolution(Convolution.of(xp, inputs["psf"], shape).transfer * pixel_transfer(shape, self.scale))
+        roughness = GRADIENT.power(shape) * (slope_penalty * stiffness * stiffness)
+        inverse = 1 / (data_penalty * xp.sum(camera.power, axis=0, keepdims=True) + roughness + inputs.get("pull", 0.0))
+        transfer = camera.transfer[:, None]
+        problem = Problem(
+            operands=operands,
+            inverse_density=1 / (density + data_penalty),
+            data_penalty=data_penalty,
+            transfer=transfer,
+            data_filter=transfer.conj() * (inverse * data_penalty),
+            slope_filter=inverse * (slope_penalty * stiffness * stiffness),
+            anchored=xp.spectrum(inputs["anchor"], 2) * (inverse * inputs["pull"]) if "anchor" in inputs else None,
+            stiffness=stiffness,
+            threshold=inputs["weight"] / slope_penalty,
+            knee=inputs["knee"],
+        )
+        blurred = xp.from_spectrum(transfer * xp.spectrum(guess, 2), shape)
+        return problem, State(guess, blurred, blurred, GRADIENT(xp, guess))
+
+    def step(self, xp: Namespace, problem: Problem, state: State) -> State:
+        shape = state.scene.shape[1:]
+        pull = self.frames.pull(xp, problem.operands, state.fitted)
+        fitted = (pull + (state.blurred - state.fitted) * problem.data_penalty) * problem.inverse_density + state.fitted
+        shrunk = _along_edges(xp, problem, state)
+        bend = GRADIENT.divergence(xp, tuple(old - new - new for old, new in zip(state.slopes, shrunk, strict=True)))
+        groups = xp.spectrum(fitted + fitted - state.blurred, 2) * problem.data_filter
+        spectrum = xp.spectrum(bend, 2) * problem.slope_filter
+        if problem.anchored is not None:
+            spectrum = spectrum + problem.anchored
+        for group in range(fitted.shape[0]):
+            spectrum = spectrum + groups[group]
+        scene = xp.from_spectrum(spectrum, shape)
+        blurred = xp.from_spectrum(problem.transfer * spectrum, shape)
+        moves = zip(state.slopes, GRADIENT(xp, scene), shrunk, strict=True)
+        return State(
+            scene,
+            fitted,
+            (blurred - fitted) * RELAXATION + state.blurred,
+            tuple((new - kept) * RELAXATION + slope for slope, new, kept in moves),
+        )
+
+    def result(self, xp: Namespace, problem: Problem, state: State) -> Array:
+        return state.scene
+
+
+def pixel_transfer(shape: tuple[int, ...], scale: int) -> np.ndarray:
+    """The real spectrum that averages `scale` fine pixels each way, and turns the result into a spline's nodes."""
+    down, across = (
+        np.sinc(frequency * scale) / np.sinc(frequency) ** 4
+        for frequency in (fft.fftfreq(shape[0]), fft.rfftfreq(shape[1]))
+    )
+    return np.outer(down, across).astype(np.float32)
+
+
+def _along_edges(xp: Namespace, problem: Problem, state: State) -> Field:
+    """The slopes, shrunk much along the picture's edges and little across them."""
+    down, across = GRADIENT(xp, state.scene * problem.stiffness)
+    rows, columns, mixed = (
+        _pooled(xp, xp.sum(product, axis=0, keepdims=True)) for product in (down * down, across * across, down * across)
+    )
+    floor, skew = (rows + columns) * 0.5 + problem.knee * problem.knee, (rows - columns) * 0.5
+    gap = xp.sqrt(skew * skew + mixed * mixed) * 0.9999 + 1e-6 * problem.knee * problem.knee
+    steep, gentle = (0.5 / (xp.exp(xp.log(t) * -POWER) * problem.threshold + 1) for t in (floor + gap, floor - gap))
+    mean, turn = steep + gentle, (steep - gentle) / gap
+    skew, mixed = skew * turn, mixed * turn
+    down, across = state.slopes
+    return (mean + skew) * down + mixed * across, (mean - skew) * across + mixed * down
+
+
+def _pooled(xp: Namespace, plane: Array) -> Array:
+    """A 3×3 binomial mean."""
+    for axis in (1, 2):
+        plane = plane + plane + xp.forward_difference(xp.backward_difference(plane, axis), axis, True) * 0.5
+    return plane * 0.25

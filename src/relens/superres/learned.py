@@ -1,0 +1,26 @@
+"""The learned prior, plugged into a tile's last steps."""
+
+import numpy as np
+
+from ..core.engines import NUMPY
+from ..core.progress import Progress
+from ..core.solvers.reaction_diffusion import denoised
+from .fusion import Fusion
+
+LEVELS = (4.0, 3.0, 2.5, 2.0)  # the noise that each round removes, as multiples of the frames' own
+PULL = 0.5
+KEPT = 0.3  # the share of the edge prior that stays
+STEPS = 4
+
+
+def apply_learned_prior(fusion: Fusion, progress: Progress) -> None:
+    """Half-quadratic splitting: the denoiser and the frames take turns at the scene."""
+    settings = fusion.settings
+    basis = settings.palette.basis
+    inputs = fusion.gather(len(basis), progress.part(0, 0.05))
+    inputs["weight"] *= KEPT
+    for level, share in progress.part(0.05, 1).each(LEVELS):
+        clean = denoised(NUMPY, np.tensordot(basis.T, fusion.scene, 1), level * settings.noise)
+        share(0.7)
+        anchor = {"anchor": np.tensordot(basis, clean, 1), "pull": PULL * settings.strength / level**2}
+        fusion.solve(inputs | anchor, STEPS, share.part(0.7, 1))

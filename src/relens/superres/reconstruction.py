@@ -1,0 +1,177 @@
+"""From registered frames to the picture: one tile finds the noise and the blur, and then all tiles are fused alike."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from firmware_runtime.tiling import Tile, fitting_tile, tiles
+
+from ..core.alignment import Motion
+from ..core.alignment.motion import sample
+from ..core.engines import NUMPY, choose_engine
+from ..core.noise import noise_model
+from ..core.parallel import CORES, parallel_map
+from ..core.progress import Progress
+from .camera import LEAST_NOISE, USUAL_BLUR, Palette, estimate_blur
+from .fusion import Fusion, Settings, solver_for
+from .kernels import estimate_kernels, first_kernels
+from .learned import apply_learned_prior
+from .options import Options
+from .registration import register, variety
+from .result import SuperResolution
+from .view import cut_view
+
+HALO = 6  # of the frames' pixels, besides the blur's reach
+WHOLE_TILE, TILE = 450_000, 160_000  # fine pixels: a picture up to the first size is not cut
+MOST_SAMPLES = 4_000_000  # frames' pixels in a tile
+MOST_THREADS = 8  # this bounds the working memory
+ROUNDS, ROUND_STEPS, LAST_STEPS = 2, 6, 12
+INERTIA = 0.8  # the share of the last video frame's estimates that is kept
+
+
+class Reconstruction:
+    """Frames are (row, column, channel). `shares` weigh them, and `earlier` is the last result in a video."""
+
+    def __init__(
+        self,
+        frames: Sequence[np.ndarray],
+        reference: int,
+        options: Options,
+        progress: Progress,
+        shares: Sequence[float] | None = None,
+        earlier: SuperResolution | None = None,
+    ) -> None:
+        self.frames, self.reference, self.options, self.earlier = frames, reference, options, earlier
+        self.progress = progress.part(0.1, 1)
+        self.model, self.found = register(frames, reference, options.motion, progress.part(0, 0.1))
+        self.order = sorted(range(len(frames)), key=lambda index: index != reference)
+        # A darker frame's noise grows with the gain that evens it out.
+        self.shares = np.array([found.ok * min(found.gain, 1.0) ** 2 for found in self.found])
+        self.shares *= _first_of_its_kind(frames, self.order) * (1.0 if shares is None else np.array(shares))
+        self.variety = variety([found.motion for found in self.found], self.shares)
+
+    def run(self) -> SuperResolution:
+        options, anchor = self.options, self.frames[self.reference]
+        pieces, settings = self._tiles(), self._first_settings()
+        shape = [part.stop - part.start for part in pieces[0].source]
+        work = anchor.size * options.fineness**2 * LAST_STEPS // 4 if len(pieces) > 1 else 0
+        self.engine = choose_engine(options.engine, solver_for(options.fineness), tuple(shape), work)
+        pilot = max(pieces, key=lambda tile: _detail(anchor[tile.source]))
+        piloting = (0.45 if settings.kernels is None else 0.8) / math.sqrt(len(pieces))
+        first = self._fusion(pilot, settings)
+        self._calibrate(first, self.progress.part(0, piloting))
+        settings, scale = first.settings, int(options.scale)
+        image = np.empty((anchor.shape[0] * scale, anchor.shape[1] * scale, anchor.shape[2]), np.float32)
+        support, weights = np.zeros(anchor.shape[:2], np.float32), np.zeros((len(pieces), len(self.frames)))
+
+        def fuse(number: int, share: Progress) -> None:
+            tile, fusion = pieces[number], first
+            if tile is not pilot:
+                fusion = self._fusion(tile, settings)
+                for _, part in share.part(0, 0.4).each(range(ROUNDS)):
+                    fusion.improve(1, ROUND_STEPS, part.part(0, 0.7))
+                    fusion.refine(part.part(0.7, 1))
+                share = share.part(0.4, 1)
+            image[_enlarged(tile.target, scale)] = self._finished(fusion, share)[_enlarged(tile.keep, scale)]
+            for view in fusion.views:
+                back = view.motion.inverse(fusion.shape).positions()[tile.keep]
+                trust = sample(np.pad(fusion.trust(view), 1), back + 1, "nearest")
+                support[tile.target] += trust
+                weights[number, view.index] = trust.sum() / support.size
+
+        parallel_map(fuse, range(len(pieces)), self.progress.part(piloting, 1), min(CORES, MOST_THREADS))
+        motions = [found.motion for found in self.found]
+        for view in first.views[1:] if len(pieces) == 1 else ():
+            motions[view.index] = view.motion.inverse(first.shape).then(Motion.shift(first.shape, *view.origin))
+        sigma, used = settings.noise * settings.palette.contrast, weights.sum(0)
+        spread = variety(motions, used)
+        return SuperResolution(
+            image, tuple(motions), used, support, self.model, spread, sigma, settings.blur, settings.kernels
+        )
+
+    def _tiles(self) -> list[Tile]:
+        options, shape = self.options, self.frames[0].shape[:2]
+        halo = (HALO + math.ceil(4 * (options.blur or 0)) + (options.psf_size or 0),) * 2
+        count, area = np.count_nonzero(self.shares), options.fineness**2
+        depth = max(self.frames[0].shape[2] / 3, 1) * (max(count / 8, 1) if options.psf_size else 1)
+        pixels = (WHOLE_TILE if math.prod(shape) * area <= WHOLE_TILE else TILE) / (area * depth)
+        return tiles(shape, fitting_tile(shape, halo, int(min(pixels, MOST_SAMPLES // count))), halo)
+
+    def _first_settings(self) -> Settings:
+        options, anchor = self.options, self.frames[self.reference]
+        palette = Palette.of(anchor)
+        # Aliased texture looks like noise in one frame. The more frames there are, the more their residuals are believed.
+        alone = noise_model(options.sigma, np.moveaxis(anchor, -1, 0)).sigma / palette.contrast
+        self.least_noise = max(
+            alone if options.sigma is not None else alone / math.sqrt(self.shares.sum()), LEAST_NOISE
+        )
+        noise = max(self.least_noise, 0.6 * alone)
+        blur = options.blur if options.blur is not None else 0.0 if options.scale == 1 else USUAL_BLUR
+        kernels = (
+            None
+            if options.psf_size is None
+            else first_kernels(len(self.frames), options.psf_size, blur, options.fineness)
+        )
+        return Settings(options.fineness, self.model, palette, noise, blur, options.strength, kernels)
+
+    def _fusion(self, tile: Tile, settings: Settings) -> Fusion:
+        views = (
+            cut_view(index, self.frames[index], self.found[index], self.shares[index], tile.source, settings.palette)
+            for index in self.order
+            if self.shares[index] > 0
+        )
+        return Fusion([view for view in views if view is not None], settings, self.engine)
+
+    def _calibrate(self, fusion: Fusion, progress: Progress) -> None:
+        """A tile's first rounds, which also estimate what the user has left open."""
+        options, blind = self.options, fusion.settings.kernels is not None
+        if blind:
+            estimate_kernels(fusion, progress.part(0, 0.85))
+            progress = progress.part(0.85, 1)
+        for _, share in progress.each(range(ROUNDS)):
+            fusion.improve(1, ROUND_STEPS, share.part(0, 0.7))
+            spread = fusion.refine(share.part(0.7, 1))
+            if options.sigma is None:
+                fusion.settings = replace(fusion.settings, noise=max(spread, self.least_noise))
+        noise, blur = fusion.settings.noise, fusion.settings.blur
+        if options.blur is None and options.scale > 1 and not blind:
+            # Detail beyond one frame's limit, by which the blur is judged, takes several well-spread frames.
+            confidence = min(2 * self.variety, 1) * min((self.shares.sum() - 1) / 4, 1)
+            blur = estimate_blur(fusion.canvas(NUMPY, fusion.scene)[0], options.fineness, confidence)
+        if self.earlier is not None:
+            noise += INERTIA * (self.earlier.sigma / fusion.settings.palette.contrast - noise)
+            blur += INERTIA * (self.earlier.blur - blur)
+        fusion.settings = replace(fusion.settings, noise=float(np.clip(noise, LEAST_NOISE, 1e3)), blur=blur)
+
+    def _finished(self, fusion: Fusion, progress: Progress) -> np.ndarray:
+        learned = self.options.prior == "learned"
+        fusion.improve(len(fusion.scene), LAST_STEPS, progress.part(0, 0.2 if learned else 1))
+        if learned:
+            apply_learned_prior(fusion, progress.part(0.2, 1))
+        picture = fusion.picture
+        if self.options.scale == 1:
+            return (picture[::2, ::2] + picture[::2, 1::2] + picture[1::2, ::2] + picture[1::2, 1::2]) / 4
+        return picture
+
+
+def _first_of_its_kind(frames: Sequence[np.ndarray], order: Sequence[int]) -> np.ndarray:
+    """False for exact repeats, which would count the same noise twice."""
+    kinds: dict[int, list[np.ndarray]] = {}
+    first = np.zeros(len(frames), bool)
+    for index in order:
+        alike = kinds.setdefault(zlib.crc32(frames[index][::16].tobytes()), [])
+        first[index] = not any(np.array_equal(frames[index], other) for other in alike)
+        if first[index]:
+            alike.append(frames[index])
+    return first
+
+
+def _detail(picture: np.ndarray) -> float:
+    return float(np.abs(np.diff(picture[::8].astype(np.float32), axis=1)).sum())
+
+
+def _enlarged(region: Sequence[slice], scale: int) -> tuple[slice, ...]:
+    return tuple(slice(part.start * scale, part.stop * scale) for part in region)

@@ -1,0 +1,120 @@
+"""One frame's part in one tile: where its pixels fall, and how far each is trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from ..core.alignment import Alignment, Model, Motion
+from ..core.alignment.ecc import DIRECTIONS, centring, jacobian
+from ..core.alignment.flow import flow_step
+from ..core.alignment.motion import sample
+from .camera import Palette
+
+WINDOW = 3.0  # pixels, for corrections to a flow
+ALIASING = 0.3  # the share of a frame's finest detail that may be left in the difference of two softened frames
+LARGEST_CAST = 0.3  # of the contrast: a larger difference is another thing, and not another light
+OVERSHOOT = 1.5  # the estimate has partly followed a frame's error, so its residual understates it
+LIKELY_ERROR = 0.05  # pixels
+
+
+@dataclass(eq=False)
+class View:
+    """
+    Attributes
+    ----------
+    index
+        The frame's number in the burst.
+    planes
+        The frame's pixels, in the palette's colours.
+    motion
+        From these pixels to the tile's own, in the reference.
+    share
+        The weight of the frame as a whole.
+    origin
+        The frame's row and column at which these pixels start.
+    agreement, fit
+        Each pixel's weight, from how it agrees with the reference, and with the estimate.
+    """
+
+    index: int
+    planes: np.ndarray
+    motion: Motion
+    share: float
+    origin: tuple[int, int] = (0, 0)
+    places: np.ndarray = field(init=False)
+    agreement: np.ndarray = field(init=False)
+    fit: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.move(self.motion)
+        self.agreement, self.fit = np.ones((2, *self.planes.shape[1:]), np.float32)
+
+    def move(self, motion: Motion) -> None:
+        self.motion, self.places = motion, motion.positions()
+
+    def inside(self, shape: tuple[int, ...], reach: float = 1.5) -> np.ndarray:
+        """Which pixels fall no further than `reach` from the centres of a tile's pixels."""
+        return cv2.inRange(self.places, (-reach, -reach), (shape[1] - 1 + reach, shape[0] - 1 + reach)) > 0
+
+    def compare(self, reference: np.ndarray, width: float, tolerance: np.ndarray) -> None:
+        """Match the colours to the `softened` reference's, and distrust what then differs by more than `tolerance`."""
+        change = softened(self.planes, width) - np.stack([sample(plane, self.places) for plane in reference])
+        allowed, seen = sample(tolerance, self.places), self.inside(tolerance.shape, 0.5)
+        alike = np.flatnonzero(seen & (np.sum(change * change, 0) < LARGEST_CAST**2))
+        if len(alike) > seen.sum() / 2:
+            cast = np.median(change.reshape(len(change), -1)[:, alike[::7]], axis=1)[:, None, None]
+            change, self.planes = change - cast, self.planes - cast
+        self.agreement = fading(cv2.dilate(cv2.blur(np.sum(change * change, 0) / allowed, (3, 3)), None))
+
+    def correction(self, model: Model, residual: np.ndarray, slopes: list[np.ndarray], trust: np.ndarray) -> Motion:
+        """The small motion of this frame's pixels that explains its residual. `slopes` are the estimate's, (x, y)."""
+        shape = height, width = self.motion.shape
+        (xx, xy), (yx, yy) = self.motion.matrix[:2, :2].tolist()
+        dx, dy = xx * slopes[0] + yx * slopes[1], xy * slopes[0] + yy * slopes[1]
+        if model == "flow":
+            return Motion(shape, flow=flow_step(dx, dy, change=residual, window=WINDOW, trust=trust) * OVERSHOOT)
+        x, y = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
+        basis = DIRECTIONS[model] @ jacobian(shape, x, y, dx, dy).reshape(8, -1)
+        weighted = basis * trust.ravel()
+        # Without texture, the motion stays as the whole frame gave it.
+        damping = float(np.mean(residual * residual * trust)) / LIKELY_ERROR**2 + 1e-9
+        step = np.linalg.lstsq(weighted @ basis.T + damping * np.eye(len(basis)), weighted @ residual.ravel())[0]
+        change = np.append(step @ DIRECTIONS[model], 0).reshape(3, 3) * (2 * OVERSHOOT / max(shape))
+        return Motion(shape, np.linalg.inv(centring(shape)) @ (np.eye(3) + change) @ centring(shape))
+
+
+def cut_view(
+    index: int, frame: np.ndarray, found: Alignment, share: float, tile: Sequence[slice], palette: Palette
+) -> View | None:
+    """The pixels that a frame has of this tile of the reference, if it has any."""
+    rows, columns = tile
+    start, stop = np.array([columns.start, rows.start]), np.array([columns.stop, rows.stop])
+    motion = Motion.shift((stop - start)[::-1].tolist(), rows.start, columns.start).then(found.motion)
+    reached = motion(np.stack(np.meshgrid(*np.linspace(0, stop - start - 1, 9).T), -1)).reshape(-1, 2)
+    spare = 0 if np.array_equal(found.motion.matrix, np.eye(3)) else 2  # the reference's view is the tile itself
+    left, top = np.clip(np.floor(reached.min(0)) - spare, 0, frame.shape[1::-1]).astype(int).tolist()
+    right, bottom = np.clip(np.ceil(reached.max(0)) + spare + 1, 0, frame.shape[1::-1]).astype(int).tolist()
+    if right <= left or bottom <= top:
+        return None
+    planes = palette.planes(frame[top:bottom, left:right], found.gain, found.bias)
+    back = motion.then(Motion.shift(motion.shape, -top, -left)).inverse(planes.shape[1:])
+    return View(index, planes, back, share, (top, left))
+
+
+def softened(planes: np.ndarray, width: float) -> np.ndarray:
+    """Without most of the noise and the aliasing, which rightly differ from frame to frame."""
+    return np.stack([cv2.GaussianBlur(plane, (2 * round(2 * width) + 1,) * 2, width) for plane in planes])
+
+
+def tolerance_of(planes: np.ndarray, width: float, noise: float) -> np.ndarray:
+    """The squared difference that noise, aliasing and a little misalignment may leave between `softened` frames."""
+    detail = np.sum(np.square(planes - softened(planes, width)), 0)
+    return cv2.blur(detail, (2 * round(2 * width) + 1,) * 2) * ALIASING + (0.6 * len(planes) + 1) * noise**2
+
+
+def fading(excess: np.ndarray) -> np.ndarray:
+    """A weight that is 1 up to an excess of 1, and then falls fast."""
+    over = np.maximum(excess - 1, 0)
+    return 1 / (1 + over * over)
