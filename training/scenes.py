@@ -1,4 +1,4 @@
-"""The clean training pictures: scikit-image's public-domain photographs, and synthetic scenes. All are RGB, 0 to 255."""
+"""The clean training pictures, RGB from 0 to 255: public-domain photographs from scikit-image, and synthetic ones."""
 
 import cv2
 import numpy as np

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import soap
-from examples import Example, draw_batch, draw_pictures
+from batches import Example, draw_batch, draw_pictures
 from skimage import data
 
 from relens.core.engines.jax_engine import JAX
@@ -59,8 +59,10 @@ def restore(weights: Weights, inputs: dict[str, Any]) -> Any:
 
 
 def loss(weights: Weights, batch: Example) -> Any:
-    restored = restore(weights, {"observed": batch.observed, "guide": batch.guide, "code": batch.code})
-    return jnp.mean(batch.weight * jnp.mean((restored - batch.clean) ** 2, (1, 2)))
+    """The squared error of the pixels, and once more that of the sums over 8×8 blocks: intensities get measured."""
+    error = restore(weights, {"observed": batch.observed, "guide": batch.guide, "code": batch.code}) - batch.clean
+    blocks = error.reshape(BATCH, -1, 8, error.shape[2] // 8, 8).mean((2, 4))
+    return jnp.mean(batch.weight * (jnp.mean(error**2, (1, 2)) + jnp.mean(blocks**2, (1, 2))))
 
 
 @jax.jit

@@ -3,10 +3,19 @@
 from dataclasses import replace
 from typing import Any, get_args
 
+import numpy as np
+
 from ..core import checks
+from ..core.engines import NUMPY
+from ..core.namespace import Array, Namespace
+from ..core.noise import NoiseModel, Stabiliser, noise_model
 from ..core.plan import Plan
-from .choices import PriorName, SolverName
+from ..core.planes import level_and_contrast, sample_patches
+from ..core.solvers.base import Inputs
+from ..core.solvers.reaction_diffusion import GRID
+from .choices import PriorName, SolverName, default_prior
 from .energy import Energy
+from .learned import plan_learned_denoise
 from .planners import plan_energy
 
 
@@ -16,5 +25,54 @@ def plan_denoise(
     """`terms` are the other options of `denoise` that shape the energy."""
     checks.choice("prior", prior, (None, *get_args(PriorName)))
     checks.count("iterations", iterations)
-    plan = plan_energy(Energy.of(planes, None, prior=prior or "tv", **terms), solver)
-    return plan if iterations is None else replace(plan, stop=int(iterations))
+    follows_noise = terms["weight"] is None and terms["fidelity"] == "l2"
+    if prior is None and solver is None and iterations is None and follows_noise and _is_picture(planes, terms):
+        prior = "learned"
+    if prior == "learned":
+        for name, value in {"solver": solver, "iterations": iterations, "weight": terms["weight"]}.items():
+            checks.choice(f"with prior 'learned', {name}", value, (None,))
+        checks.choice("with prior 'learned', fidelity", terms["fidelity"], ("l2",))
+        return plan_learned_denoise(Energy.of(planes, None, prior="tv", **terms), planes)
+
+    def plan_for(picture: Any, sigma: float | NoiseModel | None) -> Plan:
+        energy = Energy.of(picture, None, prior=prior or default_prior(solver), **terms | {"sigma": sigma})
+        plan = plan_energy(energy, solver)
+        return plan if iterations is None else replace(plan, stop=int(iterations))
+
+    if not follows_noise:
+        return plan_for(planes, terms["sigma"])
+    noise = noise_model(terms["sigma"], planes)
+    if noise.uniform or not noise.sigma:
+        return plan_for(planes, noise)
+    stabiliser = Stabiliser(noise, len(planes), level_and_contrast(planes)[0])
+    sample = np.concatenate([stabiliser(NUMPY, patch) for patch in sample_patches(planes, 64 * 64, 64)], 1)
+    plan = plan_for(sample, _as_white(noise))
+    return _stabilised(plan, stabiliser) if type(plan).run is Plan.run else plan_for(planes, noise)
+
+
+def _is_picture(planes: Any, terms: dict[str, Any]) -> bool:
+    """Two axes, with square pixels, and room for the learned filters."""
+    spacing = checks.relative_spacing(terms["spacing"], planes.ndim - 1)
+    return planes.ndim == 3 and min(planes.shape[1:]) >= GRID and max(spacing) < 1.5
+
+
+def _as_white(noise: NoiseModel) -> float:
+    """The white noise that a prior on slopes must oppose as hard: it is the middle frequencies that resist."""
+    return float(np.sqrt(np.mean(np.mean(noise.spectra, 0)[:4, :4].flat[1:]))) if noise.spectra else 1.0
+
+
+def _stabilised(plan: Plan, stabiliser: Stabiliser) -> Plan:
+    """A plan for stabilised planes, as a plan for the picture."""
+    scale = plan.settings["sigma"] / stabiliser.noise.sigma
+
+    def feed(xp: Namespace, tile: Array, *, sigma: Array) -> Inputs:
+        stable = stabiliser(xp, tile)
+        return {**plan.feed(xp, stable, sigma=sigma * scale), "stable": stable}
+
+    def finish(xp: Namespace, result: Array, inputs: Inputs) -> Array:
+        return stabiliser.inverse(xp, plan.finish(xp, result, inputs), inputs["stable"])
+
+    def halo(steps: int) -> tuple[int, ...]:
+        return tuple(reach + stabiliser.reach for reach in plan.halo(steps))
+
+    return replace(plan, feed=feed, finish=finish, halo=halo, settings={"sigma": stabiliser.noise.sigma})

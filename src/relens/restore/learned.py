@@ -1,8 +1,84 @@
 """Plans that use the learned prior."""
 
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from ..core.namespace import Array, Namespace
+from ..core.noise import Stabiliser, colours
+from ..core.noise.estimate import sample_sheets
 from ..core.plan import Plan
-from .energy import Energy
+from ..core.solvers.base import Inputs
+from ..core.solvers.reaction_diffusion import GRID, REACH, guides, mixed, noise_code, trained_step
+from .energy import LEAST_NOISE, Energy
+
+TILE = 160_000  # samples of a grey tile: two of them make a 512×512 picture
+DEPTH = GRID  # slices of a volume that are transformed together
+FUSABLE = 10  # JAX halves a step that costs a hundred local ones, but takes five times as long to compile it
+
+
+def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
+    """Stabilise, turn colours into luminance and differences, take the learned step, and undo both."""
+    if planes.ndim not in (3, 4):
+        raise ValueError(f"prior is 'learned', and image has {planes.ndim - 1} spatial axes; use 'tv', or 2 or 3 axes")
+    least = LEAST_NOISE * energy.contrast
+    noise = replace(energy.noise, sigma=max(energy.noise.sigma, least))
+    stabiliser, channels = Stabiliser(noise, len(planes), energy.level), len(planes)
+    joint = channels > 1 and colours.share_edges(sample_sheets(planes))
+    basis = colours.components(stabiliser.deviations, joint)
+    spectra = np.broadcast_to(noise.spectra or 1.0, (channels, 8, 8))
+    powers = spectra.mean((1, 2), keepdims=True)
+    skews = stabiliser.skews / (channels**0.5 if joint else 1)
+    codes = np.stack([noise_code(spectrum, skew) for spectrum, skew in zip(spectra / powers, skews, strict=True)])
+    # Told of too little noise, the step would leave it in patches. A weaker result is a blend instead.
+    overstated, kept = max(energy.strength, 1.0), max(1.0 - energy.strength, 0.0)
+    units = np.float32(np.sqrt(powers) * overstated / noise.sigma).reshape(-1, *[1] * (planes.ndim - 1))
+
+    def feed(xp: Namespace, tile: Array, *, sigma: Array) -> Inputs:
+        stable, unit = stabiliser(xp, tile), xp.maximum(sigma, least) * units
+        observed = (mixed(basis, stable) if joint else stable) / unit
+        inputs = {"stable": stable, "unit": unit, "picture": tile}
+        if planes.ndim == 4:
+            sheets = _to_depth_cosines(xp, observed)
+            return inputs | {"observed": sheets, "code": np.repeat(codes, sheets.shape[0] // channels, axis=0)}
+        return inputs | {"observed": observed, "code": codes} | ({"guide": guides(observed)} if joint else {})
+
+    def finish(xp: Namespace, result: Array, inputs: Inputs) -> Array:
+        stable = inputs["stable"]
+        result = (result if planes.ndim == 3 else _from_depth_cosines(xp, result, stable.shape)) * inputs["unit"]
+        restored = stabiliser.inverse(xp, mixed(basis.T, result) if joint else result, stable)
+        return restored + (inputs["picture"] - restored) * kept if kept else restored
+
+    halo = (DEPTH, REACH, REACH)[1 - planes.ndim :]
+    samples = TILE * channels * (1 if planes.ndim == 3 else 6)
+    settings = {"sigma": noise.sigma}
+    return Plan(
+        trained_step(), feed, finish, 1, lambda _: halo, settings, tile_samples=samples, grid=GRID, fusable=FUSABLE
+    )
 
 
 def plan_learned_deconvolve(energy: Energy) -> Plan:
     raise ValueError("prior 'learned' has no trained weights yet; use 'tv'")
+
+
+_DEPTH_COSINES = fft.dct(np.eye(DEPTH, dtype=np.float32), axis=0, norm="ortho")
+_DEPTH_SHIFTS = (0, DEPTH // 2)
+
+
+def _to_depth_cosines(xp: Namespace, volume: Array) -> Array:
+    """Planes that gather what neighbouring slices share, with the noise as it was: two staggered block transforms."""
+    channels, depth, height, width = volume.shape
+    stacks = [
+        xp.pad(volume, [(0, 0), (shift, -(depth + shift) % DEPTH), (0, 0), (0, 0)], mode="symmetric")
+        for shift in _DEPTH_SHIFTS
+    ]
+    return (_DEPTH_COSINES @ xp.concatenate(stacks, 1).reshape(-1, DEPTH, height * width)).reshape(-1, height, width)
+
+
+def _from_depth_cosines(xp: Namespace, sheets: Array, shape: tuple[int, ...]) -> Array:
+    channels, depth, height, width = shape
+    stacks = (_DEPTH_COSINES.T @ sheets.reshape(-1, DEPTH, height * width)).reshape(channels, -1, height, width)
+    second = depth + -depth % DEPTH + _DEPTH_SHIFTS[1]
+    return (stacks[:, :depth] + stacks[:, second : second + depth]) * 0.5

@@ -82,23 +82,31 @@ def _noise(rng: np.random.Generator, correlated: bool) -> tuple[np.ndarray, np.n
 
 
 def _photon_counts(rng: np.random.Generator, grey: np.ndarray) -> Example:
-    """Stabilised counts, down to less than one a pixel. The truth is the stabilised mean, which inverts exactly."""
+    """Stabilised counts, down to less than one a pixel. The truth is their expectation."""
+    spread = rng.uniform(0.05, 0.8) if rng.random() < 0.5 else 1e-4  # of a photomultiplier's pulse heights
+    leak = rng.uniform(0, 0.25) if rng.random() < 0.5 else 0.0  # from one pixel of a scanned line into the next
+    read, axis = _between(rng, 0.03, 0.8), int(rng.integers(2))
+
+    def smeared(values: np.ndarray, along: int) -> np.ndarray:
+        """Scaled so that the variance equals the mean."""
+        return (values + leak * np.roll(values, 1, along)) * ((1 + leak) / (1 + leak**2) / (1 + spread))
+
+    def stabilised(counts: np.ndarray) -> np.ndarray:
+        return 2 * np.sqrt(np.maximum(counts + 3 / 8 + read**2, 0))
+
+    def capture(rate: np.ndarray, along: int) -> np.ndarray:
+        pulses = rng.gamma(rng.poisson(rate) / spread, spread)
+        return stabilised(smeared(pulses, along) + rng.normal(0, read, rate.shape))
+
     rate = np.maximum(grey, 0) * _between(rng, 0.015, 0.6) + _between(rng, 0.02, 3)
-    counts = rng.poisson(rate).astype(float)
-    if rng.random() < 0.5:  # a photomultiplier's pulses differ in height
-        spread = rng.uniform(0.05, 0.8)
-        counts, rate = rng.gamma(counts / spread, spread) / (1 + spread), rate / (1 + spread)
-    read = _between(rng, 0.03, 0.8)
-    counts += rng.normal(0, read, counts.shape)
-    spectrum, floor = np.ones((8, 8)), 3 / 8 + read**2
-    if rng.random() < 0.5:  # a scanner's electronics smear each line
-        leak, axis = rng.uniform(0, 0.25), rng.integers(2)
-        error = counts - rate
-        counts = rate + (error + leak * np.roll(error, 1, axis)) / np.hypot(1, leak)
-        profile = _BLOCK_RESPONSE @ (1 + 2 * leak / (1 + leak**2) * np.cos(2 * np.pi * fft.fftfreq(PATCH)))
-        spectrum = spectrum * np.expand_dims(profile, 1 - axis)
-    observed, clean = (2 * np.sqrt(np.maximum(values + floor, 0)) for values in (counts, rate))
-    return Example(observed, np.zeros_like(grey), noise_code(spectrum, 2 / clean.min()), clean, 1.2)
+    # E[z]² = E[z²] − Var z, and the variance depends on the rate alone.
+    rates = np.geomspace(0.02, 8, 8)
+    variance = np.interp(rate, rates, capture(np.repeat(rates[:, None], 500, 1), 1).var(1))
+    clean = np.sqrt(stabilised(smeared(rate, axis)) ** 2 - variance)
+    profile = _BLOCK_RESPONSE @ (1 + 2 * leak / (1 + leak**2) * np.cos(2 * np.pi * fft.fftfreq(PATCH)))
+    spectrum = np.ones((8, 8)) * np.expand_dims(profile, 1 - axis)
+    darkest = min(clean.min(), _between(rng, 1.3, 10))  # the picture's darkest part may lie outside this patch
+    return Example(capture(rate, axis), np.zeros_like(grey), noise_code(spectrum, 2 / darkest), clean, 1.2)
 
 
 def _between(rng: np.random.Generator, low: float, high: float) -> float:

@@ -1,0 +1,182 @@
+"""The noise model of a picture, from the picture itself."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..engines import NUMPY
+from ..planes import sample_patches, to_planes
+from . import colours
+from .blocks import Blocks, to_sheets
+from .curves import fit_curve
+from .model import Curve, NoiseModel
+from .spectra import Survey, as_table
+from .stabiliser import Stabiliser, repaired
+
+LEAST_BLOCKS = 24
+ALIKE = 1.15  # variances within this factor count as equal
+SAMPLES = 800_000  # over all channels
+
+
+def estimate_noise(image: Any, *, channel_axis: int | None = None) -> NoiseModel:
+    """Estimate a picture's noise from the picture itself.
+
+    Parameters
+    ----------
+    image
+        A picture with any number of axes.
+    channel_axis
+        The axis that holds colour channels, if there is one.
+
+    Examples
+    --------
+    >>> counts = np.random.default_rng(0).poisson(np.linspace(5, 200, 256), (256, 256))
+    >>> estimate_noise(4 * counts).describe()
+    'σ 40.6, photon gain 4.03, white'
+    """
+    return noise_model(None, to_planes(image, channel_axis))
+
+
+def noise_model(sigma: float | NoiseModel | None, planes: Any) -> NoiseModel:
+    """A task's `sigma` option as a model: the user's, or else estimated from `planes`."""
+    if isinstance(sigma, NoiseModel):
+        return sigma
+    checks.positive("sigma", sigma, or_zero=True)
+    if sigma is not None:
+        return NoiseModel(float(sigma))
+    sheets = sample_sheets(planes)
+    low, high = float(sheets.min()), float(sheets.max())
+    if low == high or math.prod(sheets.shape[2:]) == 1:
+        return NoiseModel(0.0)
+    sheets = (sheets - low) / np.float32(high - low)
+    model = _estimate(sheets)
+    if model.sigma and (mended := _without_hot_pixels(sheets, model)) is not None:
+        model = replace(_estimate(mended), hot_pixels=True)
+    return _in_units(model, low, high - low)
+
+
+def sample_sheets(planes: Any) -> np.ndarray:
+    """The part of a picture from which its noise is judged, as (channel, sheet, row, column)."""
+    side = 128 if planes.ndim <= 3 else 256
+    return to_sheets(sample_patches(planes, side**2, int(np.clip(SAMPLES // len(planes), 2**16, 2**19)) // side**2))
+
+
+def _estimate(sheets: np.ndarray) -> NoiseModel:
+    """`sheets` run from 0 to 1."""
+    blocks = Blocks.of(sheets)
+    black, white = (end if _piles_up(sheets, end) else None for end in (0.0, 1.0))
+    empty = ~blocks.coefficients[..., 1:].any(2).any(0)
+    unclipped = _clear_of(sheets, white, blocks)
+    usable = _enough(unclipped & ~empty & (blocks.around(empty) == 0), ~empty)
+    if not usable.any():
+        return NoiseModel(0.0)
+    curves = [fit_curve(blocks, channel, usable) for channel in range(len(sheets))]
+    # Where photons are few, many pixels count none. That is not clipping: there the variance runs out too.
+    if black is not None and any(
+        curve.variances[0] < curve.slope * (curve.slope + curve.levels[0]) for curve in curves
+    ):
+        black = None
+    if black is not None:
+        unclipped &= _clear_of(sheets, black, blocks)
+        usable = _enough(usable & unclipped, usable)
+        curves = [fit_curve(blocks, channel, usable) for channel in range(len(sheets))]
+    model = _with_floor(blocks, curves, usable, colours.share_edges(sheets))
+    if model is None:
+        # Nothing shows that the picture has noise, so only what its very quietest blocks hold may be called that.
+        flat_inside = empty & np.any((blocks.means > 0) & (blocks.means < 1), 0)
+        usable = unclipped | flat_inside
+        if not usable.any():
+            return NoiseModel(0.0)
+        powers = [Survey.of(blocks, channel, usable).white_power for channel in range(len(sheets))]
+        return NoiseModel(math.sqrt(np.mean(powers)) if max(powers) > 1e-15 else 0.0)
+    return replace(model, black=black, white=white)
+
+
+def _with_floor(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> NoiseModel | None:
+    """The model with these curves, if dividing by them leaves a floor of noise that is the same everywhere."""
+    surveys = _surveys(blocks, curves, usable, joint)
+    first = surveys[0]
+    if joint and first.band_limited and first.unevenness() < 0.47:
+        curves = [_tempered(curve, means) for curve, means in zip(curves, blocks.means, strict=True)]
+        surveys = _surveys(blocks, curves, usable, joint)
+        spectra = [survey.processed_spectrum(survey is surveys[0]) for survey in surveys]
+    elif any(
+        survey.has_white_floor or survey.credit > 0.5 or not survey.ample for survey in surveys[: 1 if joint else None]
+    ):
+        credits = [max(survey.credit, first.credit * joint) for survey in surveys]
+        spectra = [survey.stationary_spectrum(credit) for survey, credit in zip(surveys, credits, strict=True)]
+    else:
+        return None
+    powers = np.mean(spectra, 1)
+    powers = np.full(len(powers), powers.mean()) if joint else powers
+    tables = np.array(spectra) / powers[:, None]
+    curves = [_scaled(curve, power) for curve, power in zip(curves, powers, strict=True)]
+    variances = np.array([curve(means).mean() for curve, means in zip(curves, blocks.means, strict=True)])
+    curves = [_scaled(curve, 1 / variances.mean()) for curve in curves]
+    if all(len(curve.levels) == 1 for curve in curves) and variances.max() < ALIKE * variances.min():
+        curves = [Curve()]
+    white = tables.max() < ALIKE * tables.min() or not first.ample
+    return NoiseModel(math.sqrt(variances.mean()), tuple(curves), () if white else tuple(map(as_table, tables)))
+
+
+def _surveys(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> list[Survey]:
+    """Of each component, once each channel is divided by its curve."""
+    deviations = np.sqrt([curve(means) for curve, means in zip(curves, blocks.means, strict=True)], dtype=np.float32)
+    stable = blocks.coefficients / deviations[..., None]
+    if joint:
+        stable = np.tensordot(colours.components(np.array([curve.typical for curve in curves]), joint), stable, 1)
+    return [Survey.of(blocks.with_coefficients(stable), component, usable) for component in range(len(curves))]
+
+
+def _tempered(curve: Curve, levels: np.ndarray) -> Curve:
+    """After a camera's processing, texture and smoothing sway the curve, so its extremes are drawn in."""
+    usual = np.median(curve(levels))
+    variances = usual * np.clip(np.divide(curve.variances, usual) ** 0.6, 0.3, 2.5)
+    return Curve(curve.levels, tuple(variances.tolist()))
+
+
+def _piles_up(sheets: np.ndarray, end: float) -> bool:
+    distances = sheets if end == 0 else 1 - sheets
+    there = np.count_nonzero(distances == 0)
+    if there < max(8, 2e-4 * sheets.size):
+        return False
+    return there > 1.5 * np.count_nonzero(distances == distances.min(initial=1, where=distances > 0))
+
+
+def _clear_of(sheets: np.ndarray, end: float | None, blocks: Blocks) -> np.ndarray:
+    """The blocks in and round which hardly a pixel is clipped."""
+    if end is None:
+        return np.ones(len(blocks.neighbours), bool)
+    clipped = Blocks.of(np.float32(np.any(sheets == end, 0, keepdims=True))).means[0]
+    return clipped + blocks.around(clipped) < 0.04
+
+
+def _enough(wanted: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    return wanted if wanted.sum() >= max(LEAST_BLOCKS, 0.05 * otherwise.sum()) else otherwise
+
+
+def _without_hot_pixels(sheets: np.ndarray, model: NoiseModel) -> np.ndarray | None:
+    """None if there are none. Where lone pixels are all that a picture shows, they are its signal."""
+    stable = Stabiliser(model, len(sheets), 0.0)(NUMPY, sheets)
+    mended, certain = repaired(NUMPY, stable, strictness=3)
+    if certain.sum() < 3 or (contrast := mended.std()) < 1.25:
+        return None
+    if np.count_nonzero(np.abs(stable - mended)[certain] > contrast) < max(3, 1e-5 * sheets.size):
+        return None
+    return np.where(repaired(NUMPY, stable)[1], np.roll(sheets, 3, axis=3), sheets)
+
+
+def _scaled(curve: Curve, factor: float) -> Curve:
+    return Curve(curve.levels, tuple(float(variance * factor) for variance in curve.variances))
+
+
+def _in_units(model: NoiseModel, low: float, span: float) -> NoiseModel:
+    curves = tuple(
+        replace(curve, levels=tuple(low + span * level for level in curve.levels)) if len(curve.levels) > 1 else curve
+        for curve in model.curves
+    )
+    black, white = (None if end is None else low + span * end for end in (model.black, model.white))
+    return replace(model, sigma=model.sigma * span, curves=curves, black=black, white=white)
