@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from . import files
+from .gyro import Shake
+from .gyro_log import read_gyro
 
 
 def parser(command: str, description: str | None) -> argparse.ArgumentParser:
@@ -45,6 +47,14 @@ def restore_parser(description: str | None) -> argparse.ArgumentParser:
     blur = made.add_mutually_exclusive_group().add_argument
     blur("--psf", type=Path, metavar="FILE", help="the blur: a kernel, or a 4-D .npy grid of kernels")
     blur("--gyro", type=Path, metavar="LOG", help="a CSV of time and three rates, which gives each tile its blur")
+    add = made.add_argument_group("with --gyro").add_argument
+    add("--exposure", type=float, metavar="S", help="in seconds")
+    add("--focal-length", type=float, metavar="PIXELS", help="millimetres over the pixel pitch")
+    add("--start", type=float, metavar="S", help="when the first frame's exposure began, on the log's clock")
+    add("--period", type=float, metavar="S", help="from one frame's start to the next, in a stream")
+    add("--readout", type=float, default=0.0, metavar="S", help="the rolling shutter's time from top to bottom")
+    add("--axes", default="x,y,z", help="the log's axes along the camera's, such as --axes=-y,x,z")
+    add("--gyro-units", choices=("rad/s", "deg/s"), help="left out, as the log's header says")
     return made
 
 
@@ -56,7 +66,18 @@ def frame_inputs(options: argparse.Namespace) -> Callable[[int, Sequence[int]], 
     if options.mask is not None:
         mask = files.read_array(options.mask)
         given["mask"] = mask[..., :3].any(-1) if files.is_picture(options.mask) and mask.ndim == 3 else mask != 0
-    return lambda number, size: given
+    if options.gyro is None:
+        return lambda number, size: given
+    log = read_gyro(options.gyro, units=options.gyro_units)
+    camera = {name: getattr(options, name) for name in ("exposure", "focal_length", "readout", "axes")}
+
+    def with_shake(number: int, size: Sequence[int]) -> dict[str, Any]:
+        if number and not (options.start is not None and options.period):
+            raise ValueError("the stream has several frames; give --start and --period, to find each in the log")
+        start = options.start + number * options.period if number else options.start
+        return given | {"psf": Shake.from_log(log, size, start=start, **camera).psf}
+
+    return with_shake
 
 
 def size(text: str) -> tuple[int, ...]:

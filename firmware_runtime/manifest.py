@@ -3,9 +3,11 @@
 import json
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
+
+from .tiling import Tile, tiles
 
 FORMAT = 1
 
@@ -42,6 +44,7 @@ class Manifest:
     model_bytes: int
     tile_bytes: int
     scale: int = 1
+    grid: int = 1
     stack: dict[str, Any] | None = None
     options: dict[str, Any] = field(default_factory=dict)
     checksum: str = _UNSEALED
@@ -49,6 +52,9 @@ class Manifest:
     @property
     def frame(self) -> Port:
         return self.inputs[0]
+
+    def tiles(self, size: Sequence[int]) -> list[Tile]:
+        return tiles(size, self.tile, self.halo, self.grid)
 
     def input(self, role: Role) -> Port | None:
         return next((port for port in self.inputs if port.role == role), None)

@@ -19,7 +19,7 @@ from .memory import memory_needed, needs_whole_frame
 from .pixels import to_type
 from .rows import RowWindow
 from .survey import informative_patch
-from .tiling import Region, Tile, tiles
+from .tiling import Region, Tile
 
 USUAL_THREADS = 4  # each one holds a tile's tensors, so a large computer's cores are not all taken unasked
 
@@ -96,7 +96,7 @@ class Restorer:
         results = self._empty_results(size, planes.dtype)
         with ThreadPoolExecutor(threads) as pool:
             restore = self._tile_restorer(_cutter(planes, 0), given, results, 0)
-            list(pool.map(restore, tiles(size, manifest.tile, manifest.halo)))
+            list(pool.map(restore, manifest.tiles(size)))
         axes = {"picture": manifest.channel_axis}
         return {name: from_planes(result, axes.get(name)) for name, result in results.items()} | found
 
@@ -116,9 +116,7 @@ class Restorer:
             planes = window(0, height)
             self._survey(planes, given)
             whole = _cutter(planes, 0)
-        bands = itertools.groupby(
-            tiles(window.size, manifest.tile, manifest.halo), lambda t: (t.source[0], t.target[0])
-        )
+        bands = itertools.groupby(manifest.tiles(window.size), lambda t: (t.source[0], t.target[0]))
         with ThreadPoolExecutor(threads) as pool:
             for (source, target), band in bands:
                 results = self._empty_results((target.stop - target.start, *window.size[1:]), window.dtype)

@@ -19,9 +19,10 @@ def open_session(model: bytes, *, threads: int = 1, providers: Sequence[str] = (
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors reach the caller as exceptions
-    # Nodes run in the file's order and tensors are allocated once, which is what export's count of memory assumes.
+    # Nodes run in the file's order and each tensor is freed after its last use:
+    # that is what export's count of memory assumes.
     options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
-    options.enable_mem_pattern = False
+    options.enable_mem_pattern = options.enable_mem_reuse = False
     return Session(model, options, providers=list(providers))
 
 

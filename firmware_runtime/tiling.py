@@ -17,13 +17,20 @@ class Tile(NamedTuple):
     target: Region
 
 
-def spans(length: int, side: int, halo: int) -> list[tuple[slice, slice, slice]]:
+def spans(length: int, side: int, halo: int, grid: int = 1) -> list[tuple[slice, slice, slice]]:
     """One axis's (source, keep, target) slices.
 
     The outer tiles end on the frame's own border, so that they see the same border as the whole frame does.
+    With a `grid`, they start on its multiples, and may be up to one cell shorter than `side`.
     """
     if length <= side:
         return [(slice(0, length),) * 3]
+    if grid > 1:
+        cells = spans(-(-length // grid), side // grid, -(-halo // grid))
+        edges = [[min(edge * grid, length) for edge in (s.start, s.stop, t.start, t.stop)] for s, _, t in cells]
+        return [
+            (slice(start, stop), slice(low - start, high - start), slice(low, high)) for start, stop, low, high in edges
+        ]
     if side <= 2 * halo:
         raise ValueError(f"a tile of {side} leaves nothing inside its halo of {halo}; use a tile over {2 * halo}")
     count = math.ceil((length - 2 * halo) / (side - 2 * halo))
@@ -35,9 +42,9 @@ def spans(length: int, side: int, halo: int) -> list[tuple[slice, slice, slice]]
     ]
 
 
-def tiles(shape: Sequence[int], tile: Sequence[int], halo: Sequence[int]) -> list[Tile]:
+def tiles(shape: Sequence[int], tile: Sequence[int], halo: Sequence[int], grid: int = 1) -> list[Tile]:
     """Tiles in row order, whose targets cover `shape` exactly once."""
-    axes = (spans(*axis) for axis in zip(shape, tile, halo, strict=True))
+    axes = (spans(*axis, grid) for axis in zip(shape, tile, halo, strict=True))
     return [Tile(*zip(*parts, strict=True)) for parts in itertools.product(*axes)]
 
 

@@ -1,12 +1,14 @@
 """The array vocabulary, in the operators that onnxruntime runs fastest."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core.engines.onnx_arrays import OnnxNamespace
-from ..core.engines.onnx_tensor import Tensor
+from ..core.engines.onnx_tensor import Spectrum, Tensor
 from ..core.namespace import Array
+from . import transforms
 
 
 class DeviceNamespace(OnnxNamespace):
@@ -23,6 +25,17 @@ class DeviceNamespace(OnnxNamespace):
         if isinstance(x, Tensor) and axis % x.ndim < x.ndim - 1 and shift % x.shape[axis]:
             return self.take(x, np.roll(np.arange(x.shape[axis]), shift), axis)
         return self.library.roll(x, shift, axis)
+
+    def padded_spectrum(self, x: Array, margins: Sequence[tuple[int, int]]) -> Array:
+        shape = [size + sum(margin) for size, margin in zip(x.shape[-len(margins) :], margins, strict=True)]
+        if isinstance(x, Tensor) and transforms.factors_well(shape):
+            return transforms.forward(self, self.pad(x, [(0, 0)] * (x.ndim - 2) + list(margins)))
+        return super().padded_spectrum(x, margins)
+
+    def cropped_from_spectrum(self, spectrum: Array, shape: Sequence[int], region: Sequence[slice]) -> Array:
+        if isinstance(spectrum, Spectrum) and transforms.factors_well(shape):
+            return transforms.inverse(self, spectrum, shape[-1])[(..., *region)]
+        return super().cropped_from_spectrum(spectrum, shape, region)
 
     def maximum(self, x: Array, floor: Array) -> Array:
         if isinstance(x, Tensor) and x.ndim and np.shape(floor) == ():

@@ -10,7 +10,6 @@ from firmware_runtime.inputs import fit_psf
 from firmware_runtime.manifest import Manifest
 from firmware_runtime.memory import memory_needed
 from firmware_runtime.session import open_session
-from firmware_runtime.tiling import tiles
 
 from ..core import checks
 from .draft import Draft
@@ -88,4 +87,4 @@ def _frame_seconds(model: bytes, manifest: Manifest, size: tuple[int, ...]) -> f
     runs = [seconds(), seconds()]
     while sum(runs) < 0.1:  # some systems count processor time in coarse ticks
         runs.append(seconds())
-    return survey + float(np.mean(runs[1:])) * len(tiles(size, manifest.tile, manifest.halo))
+    return survey + float(np.mean(runs[1:])) * len(manifest.tiles(size))

@@ -31,7 +31,7 @@ class Draft:
         How far, along each axis, this many steps reach.
     usual_side
         The tile's side at which the graph runs best, if the halo is narrow.
-    scale, stack
+    scale, grid, stack
         As in the manifest.
     adjustable
         Whether fewer steps give a rougher answer to the same problem, so that a budget may cut them.
@@ -45,6 +45,7 @@ class Draft:
     halo: Callable[[int], Sequence[int]]
     usual_side: int
     scale: int = 1
+    grid: int = 1
     stack: dict[str, Any] | None = None
     adjustable: bool = True
 
@@ -56,7 +57,7 @@ class Draft:
         return [max(self.usual_side, -(-4 * reach // 16) * 16) for reach in self.halo(steps)]
 
     def least_side(self, steps: int) -> int:
-        return 2 * max(self.halo(steps)) + LEAST_INSIDE
+        return 2 * -(-max(self.halo(steps)) // self.grid) * self.grid + max(LEAST_INSIDE, self.grid)
 
     def model(self, tile: Sequence[int], steps: int) -> tuple[bytes, Manifest]:
         if steps > MOST_STEPS:
@@ -77,6 +78,7 @@ class Draft:
             iterations=int(steps),
             sample_shape=list(as_given.shape),
             scale=self.scale,
+            grid=self.grid,
             stack=self.stack,
             options=_plain(self.options),
         )
@@ -85,7 +87,8 @@ class Draft:
 def _value_range(planes: np.ndarray) -> list[float]:
     if planes.dtype.kind in "ui":
         return [np.iinfo(planes.dtype).min, np.iinfo(planes.dtype).max]
-    return [float(np.nanmin(planes)), float(np.nanmax(planes))]
+    finite = np.isfinite(planes)
+    return [float(planes.min(initial=np.inf, where=finite)), float(planes.max(initial=-np.inf, where=finite))]
 
 
 def _plain(options: Mapping[str, Any]) -> dict[str, Any]:

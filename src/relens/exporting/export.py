@@ -8,9 +8,14 @@ from ..io.atomic import PathLike, check_output, whole_or_nothing
 from .budget import Budget
 from .bundle import check_bundle_folder, write_bundle
 from .draft import Draft
-from .plans import draft_deconvolve, draft_denoise
+from .plans import draft_deconvolve, draft_denoise, draft_diffuse, draft_inpaint
 
-TRACERS: dict[str, Callable[..., Draft]] = {"denoise": draft_denoise, "deconvolve": draft_deconvolve}
+TRACERS: dict[str, Callable[..., Draft]] = {
+    "denoise": draft_denoise,
+    "deconvolve": draft_deconvolve,
+    "diffuse": draft_diffuse,
+    "inpaint": draft_inpaint,
+}
 
 
 def export(

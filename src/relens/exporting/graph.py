@@ -13,7 +13,7 @@ from ..core.engines.onnx_tensor import Recording, Tensor
 from .arrays import DeviceNamespace
 
 NODE_BYTES = 6000  # what onnxruntime keeps for each node, measured
-TENSOR_SLACK = 1.6  # its arena leaves gaps, and the runtime holds copies of the tile
+TENSOR_SLACK = 1.8  # its arena leaves gaps, and the runtime holds copies of the tile
 
 
 class DeviceGraph(Recording):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from firmware_runtime.inputs import fit_psf
+from firmware_runtime.inputs import fit_psf, pack_mask
 from firmware_runtime.layout import from_planes
 from firmware_runtime.manifest import Port
 
@@ -54,6 +54,25 @@ def draft_deconvolve(like: Any, *, psf: Any = None, psf_size: int | None = None,
     return draft_plan("deconvolve", planes, options | fixed, plan, ports, spectral=True)
 
 
+def draft_diffuse(like: Any, **options: Any) -> Draft:
+    planes = sample_planes(like, options)
+    draft = draft_plan("diffuse", planes, options, TASKS["diffuse"].plan(planes, **options))
+    return replace(draft, adjustable=False)  # fewer steps would be a shorter time
+
+
+def draft_inpaint(like: Any, *, mask: Any = None, **options: Any) -> Draft:
+    """The mask is an input. Its default is the sample's: a sensor's dead pixels stay where they are."""
+    planes = to_planes(np.asarray(like), options.get("channel_axis"), "like", finite=False)
+    plan = TASKS["inpaint"].plan(planes, mask=mask, **options)
+    (missing,) = plan.maps["mask"]
+    default = pack_mask(missing) if mask is not None or missing.any() else None
+
+    def ports(graph: DeviceGraph, frame: Tensor) -> dict[str, Tensor]:
+        return {"mask": graph.port("mask", "mask", [1, *frame.shape[1:]], "bool", default)}
+
+    return draft_plan("inpaint", planes, options, plan, ports)
+
+
 def draft_plan(
     task: str,
     planes: np.ndarray,
@@ -74,8 +93,8 @@ def draft_plan(
         return {"picture": plan.finish(graph.xp, unroll(graph.xp, plan.solver, inputs, steps), inputs)}
 
     steps = max(plan.counted(planes).steps, plan.steps)  # the sample may be easier than the frames to come
-    side = {1: 4096, 2: 256 if spectral else 160 if len(planes) == 1 else 128, 3: 48}.get(planes.ndim - 1, 16)
-    return Draft(task, planes, options, trace, steps, plan.halo, side)
+    side = {1: 4096, 2: 256 if spectral or len(planes) == 1 else 160, 3: 48}.get(planes.ndim - 1, 16)
+    return Draft(task, planes, options, trace, steps, plan.halo, side, grid=plan.grid)
 
 
 def sample_planes(like: Any, options: Mapping[str, Any]) -> np.ndarray:

@@ -1,0 +1,72 @@
+"""A small, known job for each exportable task. Run as a script, it writes their bundles into a folder."""
+
+import functools
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from skimage import data
+
+import relens
+from firmware_runtime.pixels import to_type
+
+
+class Case(NamedTuple):
+    task: str
+    frames: np.ndarray
+    truth: np.ndarray | None
+    tile: int
+    options: dict
+
+    def export(self, path, **changes):
+        relens.export(self.task, path, **{"like": self.frames, "tile": self.tile} | self.options | changes)
+        return path
+
+
+def captured(scene, sigma, seed=0):
+    return to_type(scene + np.random.default_rng(seed).normal(0, sigma, scene.shape), np.uint8)
+
+
+GREY = data.camera()[90:218, 180:330].astype(np.float32)
+COLOUR = data.astronaut()[30:126, 160:280].astype(np.float32)
+SHAKE = relens.path_psf([(0, 0), (3, 1), (4, 5)])
+
+
+def _denoise():
+    return Case("denoise", captured(COLOUR, 15), COLOUR, 64, {"channel_axis": -1, "prior": "tv"})
+
+
+def _denoise_16_bit():
+    frame = to_type((GREY + np.random.default_rng(0).normal(0, 15, GREY.shape)) * 200 + 8000, np.uint16)
+    return Case("denoise", frame, GREY * 200 + 8000, 64, {"prior": "huber"})
+
+
+def _deconvolve():
+    return Case("deconvolve", captured(ndimage.convolve(GREY, SHAKE), 2), GREY, 96, {"psf": SHAKE})
+
+
+def _diffuse():
+    return Case("diffuse", captured(GREY, 10), GREY, 64, {"time": 2.0})
+
+
+def _inpaint():
+    dead = np.random.default_rng(0).random(COLOUR.shape[:2]) < 0.05
+    dead[:, 40] = True
+    return Case("inpaint", np.uint8(COLOUR * ~dead[..., None]), COLOUR, 64, {"channel_axis": -1, "mask": dead})
+
+
+MAKERS = {name[1:]: make for name, make in globals().copy().items() if name[0] == "_" and name[1] != "_"}
+
+
+@functools.cache
+def case(name):
+    return MAKERS[name]()
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir()
+    for name in MAKERS:
+        case(name).export(folder / name, bundle=True)
