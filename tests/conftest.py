@@ -20,7 +20,7 @@ def screen():
         yield
         return
     if shutil.which("Xvfb") is None:
-        pytest.fail("there is no screen and no Xvfb; run the tests with tests/run, which installs it")
+        pytest.fail("there is no screen and no Xvfb; run the tests with tests/run.py, which installs it")
     # The server outlives Qt's connection to it, and ends when that closes.
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24", "-nolisten", "tcp", "-terminate"]
     server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)

@@ -17,7 +17,7 @@ from ..core.stopping import creep
 from .energy import Energy
 from .reach import blur_halo, spectral_tile
 
-WIENER_STEPS = 16
+WIENER_STEPS = 20
 
 
 def plan_wiener(energy: Energy) -> Plan:
@@ -26,12 +26,15 @@ def plan_wiener(energy: Energy) -> Plan:
 
     def feed(xp: Namespace, tile: Array, **settings: Array) -> Inputs:
         inputs = energy.feed(xp, tile, **settings)
+        # This prior is periodic, so opposite borders need room between them, or each would pull on the other.
+        room = [(0, 0), *((side // 2, side // 2) for side in inputs["psf"].shape[1:])]
+        inputs["psf"] = xp.pad(inputs["psf"], room) if tile.ndim <= 3 else inputs["psf"]
         canvas = Canvas.around(tile.shape[1:], inputs["psf"].shape[1:])
         weight = inputs["prior_stiffness"]
         penalty = xp.minimum(0.6 * weight**0.5, 1.0)
         return inputs | {"noise_to_signal": weight * energy.gradient.power(canvas.shape), "data_penalty": penalty}
 
-    halo = tuple(2 * reach for reach in blur_halo(energy.psf))  # nothing damps a linear filter's ringing
+    halo = blur_halo(energy.psf)
     samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
     return Plan(
         Wiener(), feed, energy.finish, WIENER_STEPS, lambda _: halo, energy.settings, tile_samples=samples, fusable=0

@@ -12,13 +12,16 @@ def blur_halo(psf: np.ndarray) -> tuple[int, ...]:
         bulk, nearly_all = _enclosing(np.abs(psf), axis)
         core = _enclosing(np.square(psf), axis)[0]
         # Faint wings, such as a widefield microscope's, change smoothly, and the unseen margin absorbs most of them.
-        halo.append(min(3 * nearly_all, 3 * core + bulk + 2, 2 * bulk + 48) + 8)
-    return tuple(halo)
+        # Ringing from a border carries for several widths of the core; in a volume a wide halo costs far more.
+        widths = 6 if psf.ndim <= 3 else 3
+        halo.append(min(widths * nearly_all, widths * core + bulk + 2, 2 * bulk + 16 * widths) + 8)
+    # The prior carries a line blur's ringing sideways too.
+    return tuple(max(reach, max(halo) // 2) for reach in halo) if psf.ndim == 3 else tuple(halo)
 
 
 def spectral_tile(halo: tuple[int, ...], channels: int, least: int) -> int:
     """Samples in a tile: enough that the halo is a small share of the work, within a bound on memory."""
-    return min(max(least, channels * math.prod(10 * reach for reach in halo)), 3_000_000)
+    return min(max(least, channels * math.prod(8 * reach for reach in halo)), 3_000_000)
 
 
 def _enclosing(weights: np.ndarray, axis: int) -> list[int]:

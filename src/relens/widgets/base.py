@@ -202,9 +202,9 @@ class TaskWidget(QWidget):
         self._actions, self._buttons = QVBoxLayout(), list[Any]()
         self.add_buttons(("Run", "Work on the whole layer, and add the result as a new layer.", self.run))
         self._cancel = button("Cancel", "Stop the work.", self.cancel)
-        self._compare = widgets.CheckBox(text="Show original", tooltip="Hide the result, to compare before and after.")
-        self._compare.changed.connect(self._show_original)
-        for control in (self._cancel, self._compare):
+        self.compare = widgets.CheckBox(text="Show original", tooltip="Hide the result, to compare before and after.")
+        self.compare.changed.connect(self._show_original)
+        for control in (self._cancel, self.compare):
             self._actions.itemAt(0).layout().addWidget(control.native)
         self._bar, self.message = QProgressBar(), QLabel()
         self.message.setTextFormat(Qt.TextFormat.PlainText)  # file and layer names stay text
@@ -230,7 +230,7 @@ class TaskWidget(QWidget):
         work, source, settings = self.work(), self.controls["source"].value, self.settings()
 
         def show(result: Any) -> None:
-            self._compare.value = False
+            self.compare.value = False
             self.result, self.layers, self._settings = result, [], settings
             self.show_result(result, source)
 
