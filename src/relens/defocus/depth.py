@@ -1,0 +1,139 @@
+"""Depth from defocus: the depth at which one radiance, blurred as the optics say, explains all the slices."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from ..core.engines import EngineName, choose_engine
+from ..core.fidelities import LEAST_SQUARES
+from ..core.operators import Gradient
+from ..core.parallel import CORES, parallel_map
+from ..core.potentials import Huber
+from ..core.progress import Progress
+from ..core.solvers.primal_dual import PrimalDual
+from .aperture import WHITENING, Aperture, frequencies, neighbours, transfer
+from .filters import filled, local_range, smooth, spread_within_edges
+
+COMPARED = 3  # slices for each depth: farther ones mix in other surfaces
+FINEST_STEP = 0.35  # cells of blur between the depths that are tried
+MOST_DEPTHS = 96
+RIM = 12
+P = dict(b1=0.4, b2=1.1, fl=1, T=0.07, reach=30, tv=0.02, post=10, s0=0.7, tr=100, fill=0.12, w=0.4)
+SURFACE_STEPS = 40
+
+
+class Sweep(NamedTuple):
+    """Where each used slice lies, in slices; the blur radius, in cells, that one of those adds; and its shape."""
+
+    stations: np.ndarray
+    blur: float
+    aperture: Aperture
+
+
+def trial_depths(sweep: Sweep) -> np.ndarray:
+    first, last, gaps = sweep.stations[0], sweep.stations[-1], len(sweep.stations) - 1
+    between = min(max(math.ceil(sweep.blur * (last - first) / gaps / FINEST_STEP), math.ceil(16 / gaps), 2), 16)
+    between = min(between, max(48 // gaps, 2))
+    return np.linspace(first, last, min(gaps * between, MOST_DEPTHS) + 1)
+
+
+def depth_costs(
+    grey: np.ndarray, energy: np.ndarray, floor: np.ndarray, sweep: Sweep, progress: Progress
+) -> np.ndarray:
+    """How badly each of the `trial_depths` fits each cell, as (depth, row, column).
+
+    For one depth, Σₖ‖hₖ ∗ u − fₖ‖² has its least over the radiance u in closed form. The cost is the logarithm of
+    what is then left near the cell, so that a faint texture counts as much as a bright edge. Blank, blurred slices
+    agree on anything: the focus measure, where it is above `floor`, rules those depths out.
+    """
+    count, height, width = grey.shape
+    shape = tuple(fft.next_fast_len(side + 2 * RIM, real=True) for side in (height, width))
+    margins = [(RIM, whole - side - RIM) for whole, side in zip(shape, (height, width), strict=True)]
+    frequency = frequencies(shape)
+    whitening = frequency / np.hypot(frequency, WHITENING)
+    stride = max(round(0.7 / (sweep.blur * np.diff(sweep.stations).mean())), 1)
+    depths = trial_depths(sweep)
+    costs, focus = np.empty((2, len(depths), height, width), np.float32)
+
+    @functools.lru_cache(32)
+    def prepared(index: int) -> tuple[np.ndarray, np.ndarray]:
+        spectrum = fft.rfft2(np.pad(grey[index], margins, "symmetric")) * whitening
+        return spectrum, np.log(smooth(energy[index], P["s0"]) + floor * P["fl"])
+
+    @functools.lru_cache(64)
+    def gain(fiftieths: int) -> np.ndarray:
+        return transfer(sweep.aperture, frequency * np.float32(fiftieths / 50))
+
+    def judge(trial: int, _: Progress) -> None:
+        place = float(np.interp(depths[trial], sweep.stations, np.arange(count)))
+        members = neighbours(count, round(place), stride, COMPARED)
+        gains = [gain(round(50 * sweep.blur * abs(sweep.stations[index] - depths[trial]))) for index in members]
+        spectra, sharpness = zip(*map(prepared, members), strict=True)
+        damped = 1 / (sum(part * part for part in gains) + 1e-3)
+        radiance = sum(spectrum * (part * damped) for part, spectrum in zip(gains, spectra, strict=True))
+        left = np.zeros((height, width), np.float32)
+        for part, spectrum in zip(gains, spectra, strict=True):
+            residual = fft.irfft2(spectrum - radiance * part, shape)[RIM : RIM + height, RIM : RIM + width]
+            left += residual * residual
+        costs[trial] = smooth(left, 0.7)
+        below = min(int(place), count - 2)
+        here = prepared(below)[1] * (below + 1 - place) + prepared(below + 1)[1] * (place - below)
+        focus[trial] = here * P["b1"] + functools.reduce(np.maximum, sharpness) * P["b2"]
+
+    parallel_map(judge, range(len(depths)), progress)
+    costs += np.float32(0.5 * np.median(costs[:, ::5, ::5].min(axis=0)) + 1e-7)
+    np.log(costs, out=costs)
+    costs -= focus
+    return costs
+
+
+def likeliest_depth(
+    costs: np.ndarray, depths: np.ndarray, edges: tuple[np.ndarray, np.ndarray], progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's mean depth and its variance, once the costs, which are overwritten, are pooled within edges."""
+
+    def pool(part: np.ndarray, _: Progress) -> None:
+        part[...] = spread_within_edges(part, edges, P["reach"])
+
+    parallel_map(pool, np.array_split(costs, min(max(CORES, costs.size // 8_000_000), len(costs))), progress)
+    best = costs.argmin(axis=0)[None]
+    costs -= np.take_along_axis(costs, best, 0)
+    # A minimum that is narrower than the trials' spacing is widened, or the depth would come in steps.
+    rise = np.add(*(np.take_along_axis(costs, np.clip(best + by, 0, len(costs) - 1), 0) for by in (-1, 1)))
+    temperature = np.maximum(smooth(rise, 1.0)[0] * P["w"], P["T"])
+    costs *= -1 / temperature
+    likelihood = np.exp(np.maximum(costs, -40, out=costs), out=costs)
+    powers = np.vander(depths - depths.mean(), 3, increasing=True).T.astype(np.float32)
+    mass, first, second = np.tensordot(powers, likelihood, 1)
+    mean = first / mass
+    return mean + np.float32(depths.mean()), np.maximum(second / mass - mean * mean, 0) * (P["T"] / temperature)
+
+
+def surface(
+    depth: np.ndarray,
+    variance: np.ndarray,
+    span: float,
+    edges: tuple[np.ndarray, np.ndarray],
+    engine: EngineName,
+    progress: Progress,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The depth under an edge-preserving prior, and its expected error. `span` is the length of the sweep.
+
+    An occluding edge lends its depth to the cells on both sides. So cells beside a step take theirs from the cells
+    of like colour around them, and total variation then fills in where the slices left the depth open.
+    """
+    seen, variance = depth / span, variance / span**2
+    flat = 1 / np.square(1 + np.square(local_range(seen, 5) * 10))
+    total, weight = spread_within_edges(np.stack([seen * flat, flat]), edges, P["post"])
+    snapped = total / weight
+    trust = 1 / np.square(1 + variance * P["tr"])
+    guess = filled(snapped, 1 / (1 + np.square(variance / P["fill"] ** 2)) ** 2)
+    solver = PrimalDual(Huber(), LEAST_SQUARES, Gradient((1.0, 1.0)))
+    inputs = {"observed": guess[None], "trust": trust[None], "weight": P["tv"], "primal_step": 1.0}
+    runner = choose_engine(engine, solver, (1, *seen.shape), seen.size * SURFACE_STEPS)
+    solved = runner.solve(solver, inputs | {"knee": 0.002, "data_knee": 0.0}, SURFACE_STEPS, progress)[0]
+    doubt = np.square(solved - seen) + np.square(local_range(solved, 5)) / 12 + variance / 2
+    return solved * np.float32(span), np.sqrt(smooth(doubt, 1.5) + 1e-4) * np.float32(span)

@@ -1,0 +1,78 @@
+"""The two ways from an aligned stack to a depth map and to each slice's share of the picture."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.engines import NUMPY, EngineName
+from ..core.progress import Progress
+from . import focus
+from .aligned import Aligned
+from .aperture import Aperture, estimate_blur
+from .depth import Sweep, depth_costs, likeliest_depth, surface, trial_depths
+from .filters import edge_steps, grey_of, smooth
+from .fusion import depth_weights
+from .radiance import ResidualBlur, residual_blur
+from .registration import Chain, refined, steadied
+
+
+class Estimate(NamedTuple):
+    """On the grid of cells. `depth` and its expected `error` count the used slices, and `weights` sum to 1."""
+
+    depth: np.ndarray
+    error: np.ndarray
+    weights: np.ndarray
+    chain: Chain
+    sweep: Sweep | None = None
+    residual: ResidualBlur | None = None
+
+
+def from_focus(stack: Aligned, chain: Chain) -> Estimate:
+    sharpness, _ = _sharpness(stack)
+    depth, error = focus.focus_depth(NUMPY, sharpness, smooth)
+    return Estimate(depth[0], error[0], _focus_weights(sharpness, stack), chain)
+
+
+def from_defocus(
+    stack: Aligned,
+    chain: Chain,
+    stations: np.ndarray,
+    blur: float | None,
+    apertures: tuple[Aperture, ...],
+    cell: int,
+    engine: EngineName,
+    progress: Progress,
+) -> Estimate:
+    """`blur` is the radius, in pixels, for each unit of `stations`, if it is known."""
+    sharpness, floor = _sharpness(stack)
+    progress(0.03)
+    edges = edge_steps(stack.fused(_focus_weights(sharpness, stack)))
+    progress(0.06)
+    grey = np.stack([grey_of(picture) for picture in stack.colours])
+    sweep = Sweep(stations, *estimate_blur(grey, stations, apertures, None if blur is None else blur / cell))
+    costs = depth_costs(grey, stack.energy, floor, sweep, progress.part(0.1, 0.5))
+    # This is the depth of the detail that shows in each cell, which is what fusion and deblurring need.
+    visible, variance = likeliest_depth(costs, trial_depths(sweep), edges, progress.part(0.5, 0.75))
+    del costs
+    gap = float(np.diff(stations).mean())
+    depth, error = surface(visible, variance, gap * (len(grey) - 1), edges, engine, progress.part(0.75, 0.85))
+
+    def counted(places: np.ndarray) -> np.ndarray:
+        return np.interp(places, stations, np.arange(len(grey))).astype(np.float32)
+
+    reach = max(2.5 / (sweep.blur * gap), 1.0)
+    chain = steadied(refined(chain, grey, counted(visible), reach, progress.part(0.85, 0.95)), cell)
+    weights = depth_weights(visible, sharpness, stack.seen, sweep, cell)
+    progress(0.98)
+    return Estimate(counted(depth), error / gap, weights, chain, sweep, residual_blur(visible, weights, sweep, cell))
+
+
+def _sharpness(stack: Aligned) -> tuple[np.ndarray, np.ndarray]:
+    floor = focus.energy_floor(NUMPY, stack.energy, stack.noise, smooth)
+    return focus.relative_sharpness(NUMPY, stack.energy, floor, smooth), floor[0]
+
+
+def _focus_weights(sharpness: np.ndarray, stack: Aligned) -> np.ndarray:
+    shown = sharpness * stack.seen
+    shown /= shown.max(axis=0)
+    return focus.fusion_weights(NUMPY, shown)
