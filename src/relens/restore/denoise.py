@@ -23,6 +23,9 @@ def denoise(
     weight: float | None = None,
     sigma: float | NoiseModel | None = None,
     iterations: int | None = None,
+    order: int = 1,
+    knee: float | None = None,
+    smoothness: Any = None,
     channel_axis: int | None = None,
     spacing: Sequence[float] | None = None,
     engine: EngineName = "auto",
@@ -37,19 +40,27 @@ def denoise(
     strength
         Multiplies the automatic weight: more is smoother, less keeps more detail and more noise.
     prior
-        What a clean picture is like. "tv" keeps edges sharp, "huber" also keeps gentle slopes smooth, and "tikhonov"
-        smooths everything alike.
+        What a clean picture is like. "learned" knows photographs, and is the best for them. "tv" keeps edges sharp;
+        "huber", "l1-l2", "green" and "tgv" also keep gentle slopes smooth. "tikhonov" and "sobolev" smooth everything
+        alike. The others keep the full height of edges, and "l0" makes all between them flat.
     fidelity
         What the noise is like. "l2" is for ordinary noise, "l1" and "cauchy" for stray pixels, and "poisson" for
         photon counts.
     solver
-        The algorithm. Left out, it is the fastest that suits the prior and the fidelity.
+        The algorithm. Left out, it is the best that suits the prior and the fidelity. Named alone, it picks a prior.
     weight
         The prior's weight λ in the energy, in the picture's units. Left out, it follows from the noise.
     sigma
         The noise's standard deviation in the picture's units, or a noise model. Left out, it is estimated.
     iterations
         The number of steps. Left out, the solver runs until the picture has settled.
+    order
+        The derivative that the prior acts on: 1 favours flat areas, 2 planes, and 0 the picture's mean.
+    knee
+        The slope, in the picture's units per pixel, at which a prior that has a knee starts to keep edges. Left out,
+        it follows from the noise.
+    smoothness
+        A map that multiplies the weight at each pixel: 0 leaves a place unsmoothed.
     channel_axis
         The axis that holds colour channels, if there is one.
     spacing
@@ -80,6 +91,9 @@ def denoise(
         weight=weight,
         sigma=sigma,
         iterations=iterations,
+        order=order,
+        knee=knee,
+        smoothness=smoothness,
         spacing=spacing,
     )
     return from_planes(plan.run(planes, engine, Progress.of(progress)), channel_axis)

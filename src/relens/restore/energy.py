@@ -8,20 +8,26 @@ from typing import Any
 import numpy as np
 
 from ..core import checks
+from ..core.derivatives import DERIVATIVES
+from ..core.engines import NUMPY
 from ..core.fidelities import Fidelity, Poisson
 from ..core.namespace import Array, Namespace
 from ..core.noise import NoiseModel, noise_model
 from ..core.operators import Gradient
-from ..core.planes import level_and_contrast
+from ..core.planes import level_and_contrast, to_planes
 from ..core.potentials import Potential
 from ..core.solvers.base import Inputs
-from .choices import FIDELITIES, POTENTIALS
+from .choices import FIDELITIES, PRIORS
+from .outliers import sample_without_strays
 
 # All as shares of the picture's contrast.
 TYPICAL_SLOPE = 0.3
 LEAST_NOISE = 1e-4
 PSF_ERROR = 0.025  # no real PSF is exact, and what it gets wrong acts as this much noise
 OUTLIER_NOISE = 0.4  # a robust fidelity is weighed as if against this much noise, or outliers would stay
+
+ORDER_GAINS = {0: 0.05, 1: 1.0, 2: 1.3}
+ROBUST = ("l1", "cauchy")
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,10 @@ class Energy:
     channels: int
     level: float
     contrast: float
+    order: int = 1
+    given_knee: float | None = None
+    smoothness: Any = None
+    whole_numbers: bool = False
 
     @staticmethod
     def of(
@@ -53,24 +63,39 @@ class Energy:
         strength: float,
         sigma: float | NoiseModel | None,
         spacing: float | Sequence[float] | None,
+        order: int = 1,
+        knee: float | None = None,
+        smoothness: Any = None,
     ) -> "Energy":
+        checks.choice("prior", prior, PRIORS)
+        checks.choice("order", order, DERIVATIVES)
+        if PRIORS[prior].generalised:
+            checks.choice(f"with prior {prior!r}, order", order, (1,))
+        checks.positive("knee", knee)
+        smoothness = None if smoothness is None else _smoothness_planes(smoothness, planes)
         checks.choice("fidelity", fidelity, FIDELITIES)
         checks.positive("weight", weight, or_zero=True)
         checks.positive("strength", strength, or_zero=True)
-        gradient = Gradient(checks.relative_spacing(spacing, planes.ndim - 1))
+        gradient = DERIVATIVES[order](checks.relative_spacing(spacing, planes.ndim - 1))
         level, contrast = level_and_contrast(planes)
         if fidelity == "poisson" and level < 0:
             raise ValueError(f"image has a mean of {level:.3g}; a Poisson model needs counts, which are 0 or more")
-        if sigma is None and weight is not None and prior in ("tv", "tikhonov") and fidelity in ("l2", "poisson"):
+        if (
+            sigma is None
+            and weight is not None
+            and prior in ("tv", "tikhonov", "sobolev", "tgv")
+            and fidelity in ("l2", "poisson")
+        ):
             sigma = PSF_ERROR * contrast  # this energy does not depend on the noise, so spare the estimate
-        noise = noise_model(sigma, planes)
+        noise = noise_model(sigma, sample_without_strays(planes)[0] if sigma is None and fidelity in ROBUST else planes)
         if psf is not None and sigma is None and noise.sigma < PSF_ERROR * contrast:
             noise = NoiseModel(PSF_ERROR * contrast)
-        return Energy(prior, fidelity, gradient, psf, weight, strength, noise, len(planes), level, contrast)
+        shape = (order, knee, smoothness, planes.dtype.kind != "f")
+        return Energy(prior, fidelity, gradient, psf, weight, strength, noise, len(planes), level, contrast, *shape)
 
     @property
     def prior(self) -> Potential:
-        return POTENTIALS[self.prior_name]
+        return PRIORS[self.prior_name].potential
 
     @property
     def fidelity(self) -> Fidelity:
@@ -89,14 +114,30 @@ class Energy:
         """What may change from frame to frame on the device."""
         return {"sigma": self.noise.sigma}
 
+    @property
+    def numbers(self) -> dict[str, Any]:
+        """The `terms` for this picture's own noise and blur."""
+        return self.terms(NUMPY, self.noise.sigma, self.psf)
+
+    @property
+    def tolerance(self) -> float:
+        """A fiftieth of what the prior may move a pixel, and at most about a third of a grey level in a photograph."""
+        terms = self.numbers
+        return float(min(0.02 * 0.3 * terms["prior_stiffness"] / terms["data_stiffness"], 0.006))
+
+    @property
+    def maps(self) -> dict[str, Any]:
+        return {} if self.smoothness is None else {"smoothness": self.smoothness}
+
     def feed(self, xp: Namespace, tile: Array, *, sigma: Array, **given: Array) -> dict[str, Array]:
-        """The inputs that all solvers share. `given` may hold a `psf` for this tile, and its pixels' `trust`."""
+        """The inputs that all solvers share. `given` may hold this tile's `psf`, `trust` and `smoothness`."""
         observed = (tile - self.offset) * (1 / self.contrast)
         inputs = {"observed": xp.maximum(observed, 0.0) if self.counts_photons else observed}
         if self.psf is not None:
             inputs["psf"] = self.psf
         inputs |= given
-        return inputs | self.terms(xp, sigma, inputs.get("psf"))
+        inputs |= self.terms(xp, sigma, inputs.get("psf"))
+        return inputs | {"weight": inputs["weight"] * inputs.pop("smoothness")} if "smoothness" in inputs else inputs
 
     def finish(self, xp: Namespace, result: Array, inputs: Inputs) -> Array:
         return (xp.maximum(result, 0.0) if self.counts_photons else result) * self.contrast + self.offset
@@ -109,7 +150,7 @@ class Energy:
         """
         noise = xp.maximum(sigma / self.contrast, LEAST_NOISE)
         passed = 1.0 if psf is None else xp.sum(psf * psf) / psf.shape[0]
-        opposed = xp.maximum(noise, OUTLIER_NOISE * passed) if self.fidelity_name in ("l1", "cauchy") else noise
+        opposed = xp.maximum(noise, OUTLIER_NOISE * passed) if self.fidelity_name in ROBUST else noise
         stiffness = {
             "l2": 1.0,
             "l1": 1 / opposed,
@@ -119,9 +160,12 @@ class Energy:
         colours = math.sqrt(self.channels)
         knee = self.knee(noise) * colours
         slope = TYPICAL_SLOPE * colours
-        diffusivity = self.prior.diffusivity(xp, slope * slope, knee)
+        if self.prior.convex:
+            diffusivity = self.prior.diffusivity(xp, slope * slope, knee)
+        else:  # it pulls hardest near its knee, and perhaps not at all on a typical slope
+            diffusivity = knee ** (self.prior.degree - 1) / (slope * PRIORS[self.prior_name].gain)
         if self.weight is None:
-            dimensions = math.sqrt(8 / self.gradient.squared_bound)
+            dimensions = math.sqrt(8 / self.gradient.squared_bound) * ORDER_GAINS[self.order]
             pull = opposed**1.5 * 2 * (passed / (1 + 2 * passed)) ** 0.5 * (colours * dimensions * self.strength)
             weight = pull * stiffness / (slope * diffusivity)
         else:
@@ -137,4 +181,17 @@ class Energy:
 
     def knee(self, noise: Array) -> Array:
         """The slope at which the prior stops smoothing and starts to keep edges."""
-        return 0.15 * noise
+        if self.given_knee is not None:
+            return noise * 0 + max(self.given_knee / self.contrast, 1e-6)
+        return PRIORS[self.prior_name].knee * (noise if self.prior.convex else noise**0.5 * (1 + noise))
+
+
+def _smoothness_planes(smoothness: Any, planes: Any) -> Any:
+    weights = to_planes(smoothness, None, "smoothness")
+    if weights.shape[1:] != planes.shape[1:]:
+        raise ValueError(
+            f"smoothness has shape {weights.shape[1:]}; give one weight for each of {planes.shape[1:]} pixels"
+        )
+    if weights.min() < 0:
+        raise ValueError("smoothness is negative somewhere; give weights of 0 or more")
+    return weights

@@ -30,6 +30,11 @@ class State(NamedTuple):
     slopes: Field
 
 
+def weight_on(xp: Namespace, canvas: Canvas, weight: Array) -> Array:
+    """A weight that is one number, or else planes of the frame's size, made to fit the canvas."""
+    return canvas.extend(xp, weight) if getattr(weight, "shape", ())[1:] == canvas.frame else weight
+
+
 @dataclass(frozen=True)
 class SpectralADMM:
     """Minimises Σ trust·D(Ku, f) + weight·Σφ(|∇u|) + curvature/2·‖Δu‖² (Almeida and Figueiredo 2013).
@@ -65,7 +70,7 @@ class SpectralADMM:
             observed=observed,
             data_step=trust / data_penalty,
             data_knee=inputs["data_knee"],
-            threshold=inputs["weight"] / slope_penalty,
+            threshold=weight_on(xp, canvas, inputs["weight"]) / slope_penalty,
             knee=inputs["knee"],
             transfer=blur.transfer,
             data_filter=blur.transfer.conj() * (inverse * data_penalty),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..derivatives import zero_field
 from ..namespace import Array, Namespace
 from ..operators import Field, Gradient, squared_norm
 from ..potentials import Potential
@@ -44,7 +45,7 @@ class AcceleratedDual:
 
     def start(self, xp: Namespace, inputs: Inputs) -> tuple[Problem, State]:
         observed = inputs["observed"]
-        zero = (xp.zeros_like(observed),) * len(self.gradient.spacing)
+        zero = zero_field(xp, self.gradient, observed)
         return Problem(observed, inputs["weight"] / self.step_size, inputs["knee"]), State(zero, zero, observed, 0.0)
 
     def step(self, xp: Namespace, problem: Problem, state: State) -> State:

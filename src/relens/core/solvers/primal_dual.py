@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..derivatives import zero_field
 from ..fidelities import Fidelity
 from ..namespace import Array, Namespace
 from ..operators import Field, Gradient, squared_norm
@@ -47,7 +48,7 @@ class PrimalDual:
         threshold = inputs["weight"] * step * self.gradient.squared_bound
         problem = Problem(observed, step * inputs.get("trust", 1.0), inputs["data_knee"], threshold, inputs["knee"])
         guess = inputs.get("guess", observed)
-        return problem, State(guess, guess, (xp.zeros_like(observed),) * len(self.gradient.spacing))
+        return problem, State(guess, guess, zero_field(xp, self.gradient, observed))
 
     def step(self, xp: Namespace, problem: Problem, state: State) -> State:
         moved = [dual + slope for dual, slope in zip(state.dual, self.gradient(xp, state.ahead), strict=True)]
