@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scenes import SIDE, Scenes
 from scipy import fft
@@ -9,7 +10,7 @@ from scipy import fft
 from relens.core.solvers.reaction_diffusion import noise_code
 
 PATCH = 64
-KINDS = {"photograph": 0.41, "dead_leaves": 0.45, "cells": 0.1, "text": 0.04}
+KINDS = {"photograph": 0.42, "dead_leaves": 0.35, "fabric": 0.1, "cells": 0.1, "text": 0.03}
 PICTURES = 1600
 COLOUR_SHARE = 0.1
 CORRELATED_SHARE = 0.22
@@ -58,8 +59,9 @@ def _example(rng: np.random.Generator, pictures: dict[str, np.ndarray]) -> Examp
         guide = patch.sum(2) / (3**0.5 * sigma * _between(rng, 0.8, 2)) + _noise(rng, correlated)[0]
     noise, spectrum = _noise(rng, correlated)
     clean = (grey - grey.mean()) / sigma * (rng.choice((1, -1)) if rng.random() < 0.2 else 1)
-    if correlated:  # the spectrum and the level are estimates
+    if correlated:  # the level varies, and the spectrum is an estimate
         spectrum = spectrum * np.exp(rng.normal(0, 0.15, (8, 8)))
+        noise = noise * np.exp(rng.uniform(0, 0.3) * cv2.resize(rng.normal(size=(4, 4)), noise.shape))
         spectrum[0, 0] *= _between(rng, 0.7, 1.4)
     weight = (sigma / 25) ** 0.8 / max(spectrum[:2, :2].mean(), 1) ** 0.4
     return Example(clean + noise, guide, noise_code(spectrum), clean, weight)
@@ -106,7 +108,8 @@ def _photon_counts(rng: np.random.Generator, grey: np.ndarray) -> Example:
     profile = _BLOCK_RESPONSE @ (1 + 2 * leak / (1 + leak**2) * np.cos(2 * np.pi * fft.fftfreq(PATCH)))
     spectrum = np.ones((8, 8)) * np.expand_dims(profile, 1 - axis)
     darkest = min(clean.min(), _between(rng, 1.3, 10))  # the picture's darkest part may lie outside this patch
-    return Example(capture(rate, axis), np.zeros_like(grey), noise_code(spectrum, 2 / darkest), clean, 1.2)
+    scale, code = _between(rng, 0.92, 1.15), noise_code(spectrum, 2 / darkest)  # the gain is an estimate
+    return Example(scale * capture(rate, axis), np.zeros_like(grey), code, scale * clean, 1.2)
 
 
 def _between(rng: np.random.Generator, low: float, high: float) -> float:

@@ -56,6 +56,17 @@ class Scenes:
                 under += (self._surface(*mask.shape, palette) - under) * (mask[..., None] / np.float32(255))
         return np.clip(self._through_lens(picture), 0, 255)
 
+    def fabric(self) -> np.ndarray:
+        """Large folds of finely striped cloth, over a photograph."""
+        rng, side, palette = self.rng, 2 * SIDE, self._any_photograph().reshape(-1, 3)
+        picture = cv2.resize(self.photograph(), (side, side), interpolation=cv2.INTER_CUBIC)
+        for _ in range(rng.integers(4, 12)):
+            outline = self._outline(self._between(50, 160), 0, rng.random() < 0.4) + rng.uniform(0, side, 2)
+            mask = cv2.fillPoly(np.zeros((side, side), np.uint8), [np.int32(outline)], 1)
+            np.copyto(picture, self._surface(side, side, palette, woven=True), where=mask[..., None] > 0)
+        picture = cv2.GaussianBlur(picture, None, self._between(0.4, 1.1))
+        return np.clip(cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA), 0, 255)
+
     def cells(self) -> np.ndarray:
         """Fluorescence: beads, filaments and mottled bodies on a dark ground."""
         rng, side = self.rng, 2 * SIDE
@@ -108,21 +119,21 @@ class Scenes:
         angle = angle + 90 * rng.integers(2) if straight and rng.random() < 0.7 else rng.uniform(0, 180)
         return points * (radius * stretch**0.7, radius / stretch) @ cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2]
 
-    def _surface(self, height: int, width: int, palette: np.ndarray) -> np.ndarray:
-        rng, kind = self.rng, self.rng.random()
+    def _surface(self, height: int, width: int, palette: np.ndarray, woven: bool = False) -> np.ndarray:
+        rng, kind = self.rng, 0.3 if woven else self.rng.random()
         if kind < 0.2:
             return self._window(self._any_photograph(), height, width, rng.uniform(0, 360), rng.uniform(1, 2.2))
         rows, columns = np.ogrid[:height, :width]
         shade = (rng.normal() * (rows - height / 2) + rng.normal() * (columns - width / 2)) * 25 / max(height, width)
-        shade = shade + self._between(1, 25) * self._mottle(height, width)
+        shade = shade + self._between(1, 12 if woven else 25) * self._mottle(height, width)
         if kind < 0.4:
             heading = rng.uniform(0, np.pi) if rng.random() < 0.8 else np.pi / 2 * rng.integers(2)
             bend = self._between(0.3, 14) * self._window(self.clouds[-1], height, width, 0, 2)
-            waves = []
+            waves, longest = [], 16 if woven else 28
             for turn in (heading, heading + rng.normal(np.pi / 2, 0.3))[: 1 + (rng.random() < 0.3)]:
-                phase = (rows * np.sin(turn) + columns * np.cos(turn) + bend) * 2 * np.pi / self._between(5, 28)
+                phase = (rows * np.sin(turn) + columns * np.cos(turn) + bend) * 2 * np.pi / self._between(5, longest)
                 waves.append(np.tanh(self._between(0.7, 4) * (np.sin(phase) + rng.normal(0, 0.3))))
-            shade = shade + self._between(8, 70) * np.mean(waves, 0)
+            shade = shade + self._between(14 if woven else 8, 70) * np.mean(waves, 0)
         colour = palette[rng.integers(len(palette))] * 0.7 + rng.uniform(0, 80)
         return np.float32(colour + shade[..., None] * (0.6 + 0.4 * colour / colour.mean()))
 

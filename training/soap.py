@@ -36,7 +36,7 @@ def descend(moments: Moments, gradient: Any, step: Any) -> tuple[Any, Moments]:
         right=MEMORY * moments.right + matrix.T @ matrix,
     )
     mean = left.T @ moments.mean @ right / (1 - MOMENTUM**step)
-    direction = mean / (jnp.sqrt(moments.power / (1 - MEMORY**step)) + 1e-10)
+    direction = jnp.clip(mean / (jnp.sqrt(moments.power / (1 - MEMORY**step)) + 1e-10), -1, 1)
     return (left @ direction @ right.T).reshape(gradient.shape), moments
 
 

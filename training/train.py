@@ -25,9 +25,10 @@ from relens.core.solvers.reaction_diffusion import CODE_SIZE, ReactionDiffusion
 LEVELS = ((32, 32, 2, 3), (48, 48, 2, 2), (64, 64, 1, 1))
 SETTINGS = 12
 BATCH = 8
-RATE = 3e-3
-DECAY = 0.02
-COOLING = 0.7  # the share of the steps over which the rate falls to 0
+RATE = 1.6e-3
+DECAY = 0.06
+LONGEST_GRADIENT = 0.3  # a rare large error must not throw the weights off
+COOLING = 0.8  # the share of the steps over which the rate falls to 0
 REALIGN_EVERY = 60
 SAVE_EVERY = 500
 ROUNDING_BITS = 7  # the largest weight of an array is stored as at most 2 to this power
@@ -68,7 +69,9 @@ def loss(weights: Weights, batch: Example) -> Any:
 @jax.jit
 def learn(weights: Weights, moments: dict[str, soap.Moments], batch: Example, step: Any, rate: Any) -> tuple[Any, ...]:
     value, gradients = jax.value_and_grad(loss)(weights, batch)
-    moves = {name: soap.descend(moments[name], gradients[name], step) for name in weights}
+    length = jnp.sqrt(sum(jnp.sum(gradient**2) for gradient in gradients.values()))
+    share = jnp.minimum(LONGEST_GRADIENT / length, 1)
+    moves = {name: soap.descend(moments[name], gradients[name] * share, step) for name in weights}
     weights = {name: array - rate * (moves[name][0] + DECAY * array) for name, array in weights.items()}
     return weights, {name: move[1] for name, move in moves.items()}, value
 

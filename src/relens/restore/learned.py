@@ -6,17 +6,29 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from ..core import checks
 from ..core.namespace import Array, Namespace
 from ..core.noise import Stabiliser, colours
 from ..core.noise.estimate import sample_sheets
 from ..core.plan import Plan
+from ..core.solvers.admm import SpectralADMM
 from ..core.solvers.base import Inputs
+from ..core.solvers.plug_and_play import PlugAndPlay
 from ..core.solvers.reaction_diffusion import GRID, REACH, guides, mixed, noise_code, trained_step
 from .energy import LEAST_NOISE, Energy
+from .planners import plan_admm
 
 TILE = 160_000  # samples of a grey tile: two of them make a 512×512 picture
 DEPTH = GRID  # slices of a volume that are transformed together
 FUSABLE = 10  # JAX halves a step that costs a hundred local ones, but takes five times as long to compile it
+
+OPENING_STEPS = 40
+ROUNDS = 4
+COUPLING = 0.35  # times the noise's variance
+BENDING = 1.0  # times the coupling
+# The denoiser's levels, as shares of the contrast. The last is this times the root of the noise.
+FIRST_LEVEL = 0.25
+LAST_LEVEL = 0.5
 
 
 def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
@@ -60,7 +72,23 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
 
 
 def plan_learned_deconvolve(energy: Energy) -> Plan:
-    raise ValueError("prior 'learned' has no trained weights yet; use 'tv'")
+    """Total variation first, and then a few rounds between the learned denoiser and the data."""
+    if (axes := len(energy.gradient.spacing)) != 2:
+        raise ValueError(f"prior is 'learned', and image has {axes} spatial axes; use 'tv', or a picture with 2")
+    checks.choice("with prior 'learned', weight", energy.weight, (None,))
+    opening = plan_admm(energy, curvature=0.08)
+    assert isinstance(opening.solver, SpectralADMM)
+
+    def feed(xp: Namespace, tile: Array, **settings: Array) -> Inputs:
+        inputs = opening.feed(xp, tile, **settings)
+        noise = inputs["noise"] * max(energy.strength, 1e-3) ** 0.5
+        coupling, level = COUPLING * noise * noise * inputs["data_stiffness"], LAST_LEVEL * xp.sqrt(noise)
+        levels = {"first_level": xp.maximum(level, FIRST_LEVEL), "last_level": level}
+        return {**inputs, **levels, "coupling": coupling, "bending": BENDING * coupling}
+
+    halo = tuple(max(reach, REACH) for reach in opening.halo(OPENING_STEPS))
+    solver = PlugAndPlay(opening.solver, OPENING_STEPS)
+    return replace(opening, solver=solver, feed=feed, stop=ROUNDS, halo=lambda _: halo, fusable=FUSABLE)
 
 
 _DEPTH_COSINES = fft.dct(np.eye(DEPTH, dtype=np.float32), axis=0, norm="ortho")
@@ -69,7 +97,7 @@ _DEPTH_SHIFTS = (0, DEPTH // 2)
 
 def _to_depth_cosines(xp: Namespace, volume: Array) -> Array:
     """Planes that gather what neighbouring slices share, with the noise as it was: two staggered block transforms."""
-    channels, depth, height, width = volume.shape
+    _, depth, height, width = volume.shape
     stacks = [
         xp.pad(volume, [(0, 0), (shift, -(depth + shift) % DEPTH), (0, 0), (0, 0)], mode="symmetric")
         for shift in _DEPTH_SHIFTS

@@ -32,7 +32,7 @@ class _Ramp(NamedTuple):
 
 @dataclass(frozen=True)
 class Stabiliser:
-    """z = ∫ dx / deviation(x) for each channel, whose noise has variance 1. For photon noise it is Anscombe's transform.
+    """z = ∫ dx / deviation(x) for each channel, which has noise of variance 1. For photons it is Anscombe's transform.
 
     Inside, levels count from `origin` in units of `noise.sigma`, so that float32 serves data in any units.
     """
