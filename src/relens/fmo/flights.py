@@ -1,0 +1,119 @@
+"""Trails become flights, stretch by stretch, in the clip's order, so that only a few frames are ever in memory."""
+
+import collections
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..core.progress import Progress
+from .clip import Clip
+from .polish import Stretch
+from .sphere import Sphere
+from .streak import Streak
+from .tracks import Flight
+from .trails import Trail
+from .trajectory import KNOTS, Trajectory, find_bounces
+from .views import Footprint, Footprints, View
+
+STRETCH = 11  # frames that share an appearance
+SPIN_FRAMES = 3
+ROUND = 0.7  # the least ratio of the axes of what may be a ball
+
+
+def footprints_of(objects: Iterable[Mapping[int, Streak]]) -> Footprints:
+    by_frame = collections.defaultdict(list)
+    for streaks in objects:
+        for index, streak in streaks.items():
+            by_frame[index].append(streak)
+
+    def footprints(index: int) -> list[Footprint]:
+        return [streak.footprint for streak in by_frame.get(index, ())]
+
+    return footprints
+
+
+@dataclass(eq=False)
+class _Draft:
+    """A flight under way."""
+
+    trail: Trail
+    drift: Trajectory
+    exposure: float
+    sums: np.ndarray
+    weights: np.ndarray
+    exposures: list[float] = field(default_factory=list)
+    spheres: dict[int, Sphere] = field(default_factory=dict)
+    spin: np.ndarray | None = None
+    failures: int = 0
+    rest: int = 0  # stretches to pass before the next search for spin
+
+    def add(self, stretch: Stretch) -> None:
+        """Neighbouring stretches share a frame, across which one fades into the other."""
+        count, first = len(stretch.trajectory.knots), round(stretch.trajectory.start - self.trail.first + 1) * KNOTS
+        inward = np.minimum(np.arange(count), np.arange(count)[::-1]) / KNOTS
+        weights = np.clip(inward - 0.5, 1e-6, 1)
+        self.sums[first : first + count] += weights * stretch.trajectory.knots
+        self.weights[first : first + count] += weights
+        self.exposures.append(stretch.exposure)
+        self.spheres |= stretch.spheres
+
+    def flight(self) -> Flight:
+        streaks = {index: self.trail.fits[index].streak for index in sorted(self.trail.fits)}
+        trajectory = Trajectory(self.trail.first - 1.0, self.sums / self.weights)
+        return Flight(streaks, trajectory, self.drift, float(np.median(self.exposures)), self.spheres)
+
+
+def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progress) -> list[Flight]:
+    footprints = footprints_of({index: fit.streak for index, fit in trail.fits.items()} for trail in trails)
+    drafts, jobs = [], []
+    for trail in trails:
+        indices, count = sorted(trail.fits), (trail.last - trail.first + 2) * KNOTS + 1
+        drafts.append(_Draft(trail, _drift(clip, trail), trail.exposure(), np.zeros(count, complex), np.zeros(count)))
+        pieces = max(1, math.ceil((len(indices) - 1) / (STRETCH - 1)))
+        ends = np.linspace(0, len(indices) - 1, pieces + 1).round().astype(int)
+        jobs += [(indices[ends[piece] : ends[piece + 1] + 1], drafts[-1]) for piece in range(pieces)]
+    for (indices, draft), share in progress.each(sorted(jobs, key=lambda job: job[0][0])):
+        stretch = Stretch.of({i: draft.trail.fits[i].streak for i in indices}, draft.drift, draft.exposure)
+        views = stretch.views(clip, footprints)
+        stretch.learn(views)
+        if spin:
+            _find_spin(stretch, views, draft, share)
+        if not stretch.spheres and stretch.suits(views):
+            stretch.refit(views)
+            stretch.learn(views, 8)
+            stretch.refit(views)
+        draft.add(stretch)
+    return [draft.flight() for draft in drafts]
+
+
+def _find_spin(stretch: Stretch, views: list[View], draft: _Draft, progress: Progress) -> None:
+    """Go on with the last spin, or search. A bounce may change it. A ball that shows none is searched ever less."""
+    least, most = np.linalg.eigvalsh(stretch.model.shape)
+    draft.rest -= 1
+    if draft.rest > 0 or len(views) < SPIN_FRAMES or least < ROUND**2 * most or not stretch.may_turn(views):
+        return
+    left = math.inf if draft.spin is None else stretch.find_spin(views, draft.spin, progress.part(0, 0.2))
+    if left > 0.3:
+        left = stretch.find_spin(views, None, progress.part(0.2, 0.6))
+    bounces = find_bounces(stretch.trajectory, stretch.model.radius)
+    if left > 0.15 and 0 < len(bounces) <= 2:
+        sides = [[v for v in views if np.searchsorted(bounces, v.index) == side] for side in range(len(bounces) + 1)]
+        for side, share in progress.part(0.6, 1).each([side for side in sides if len(side) >= SPIN_FRAMES]):
+            stretch.find_spin(side, None, share)
+    draft.spin = stretch.spheres[max(stretch.spheres)].spin if stretch.spheres else None
+    draft.failures = 0 if stretch.spheres else draft.failures + 1
+    draft.rest = 3**draft.failures
+
+
+def _drift(clip: Clip, trail: Trail) -> Trajectory:
+    """The sum of the camera's steps at the object. Within an exposure it moves at the pace of the frames round it."""
+    seen = sorted(trail.fits)
+    frames = np.arange(trail.first, trail.last + 1)
+    middles = np.interp(frames, seen, [trail.fits[index].streak.middle for index in seen])
+    steps = [clip.camera.carry(at, index, index + 1) - at for index, at in zip(frames[:-1], middles, strict=False)]
+    offsets = np.concatenate([[0j], np.cumsum(steps)])
+    offsets = np.pad(offsets, 1, "reflect", reflect_type="odd")
+    times = np.arange((len(offsets) - 1) * KNOTS + 1) / KNOTS
+    return Trajectory(trail.first - 1.0, np.interp(times, np.arange(len(offsets)), offsets))

@@ -1,0 +1,170 @@
+"""Telling the start of a track from the other changes: limbs, shadows, flicker and noise."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core import checks
+from .clip import Clip
+from .explore import Blob
+from .streak import MOMENTS, Fit, Leeway, Streak, fit_streak, with_colour
+from .trails import Trail
+from .views import Footprint, Footprints, View, cut_view
+
+Chain = tuple[Blob, ...]
+
+
+def chains(clip: Clip, recent: Sequence[Sequence[Blob]]) -> list[Chain]:
+    """Blobs of the last three frames that move like one object, or two clear streaks in line. The likeliest first."""
+    *older, middle, newest = recent
+    found: list[tuple[float, Chain]] = []
+    for second, third in itertools.product(middle, newest):
+        step = _step(clip, second, third)
+        if step is None:
+            continue
+        for first in older[-1] if older else ():
+            before = _step(clip, first, second)
+            if before is not None:
+                surprise = abs(step - before) / max(abs(step), abs(before))
+                streaky = (
+                    _in_line(second, step + before) and _in_line(third, step, 0.75) and _in_line(first, before, 0.75)
+                )
+                if surprise < (1.3 if streaky else 0.9 if abs(step) < second.length else 0.4):
+                    found.append(
+                        (min(first.energy, second.energy, third.energy) / (0.3 + surprise), (first, second, third))
+                    )
+        if _in_line(second, step) and _in_line(third, step) and abs(step) < 3 * max(second.length, third.length):
+            found.append((min(second.energy, third.energy) / 2, (second, third)))
+    return [chain for _, chain in sorted(found, key=lambda item: -item[0])]
+
+
+def sprout(clip: Clip, chain: Chain, known: Footprints) -> Trail | None:
+    """A trail through the chain, if one compact, opaque object explains it."""
+    centres = [clip.camera.carry(blob.centre, blob.index, chain[1].index) for blob in chain]
+    velocities = np.gradient(centres, edge_order=len(chain) - 1)
+    streaks = {blob.index: first_guess(blob, step, clip.channels) for blob, step in zip(chain, velocities, strict=True)}
+
+    def footprints(index: int) -> list[Footprint]:
+        nearest = min(max(index, chain[0].index), chain[-1].index)
+        own = streaks[nearest].footprint.moved(velocities[nearest - chain[0].index] * (index - nearest))
+        return [*known(index), own]
+
+    fits = {}
+    for blob in (chain[1], chain[0], *chain[2:]):
+        guess = streaks[blob.index]
+        view = cut_view(clip, blob.index, guess.window(), footprints, list(known(blob.index)))
+        fit = fits[blob.index] = fit_unknown(view, guess)
+        if (
+            fit.explained < 0.4
+            or fit.clarity < 5
+            or fit.seen < 0.4
+            or fit.unrest > (2.5 if fits.keys() - {blob.index} else 1.5)
+        ):
+            return None
+        streaks[blob.index] = fit.streak
+    radii = [fit.streak.radius for fit in fits.values()]
+    colours = np.array([fit.streak.colour for fit in fits.values()])
+    alike = max(radii) < 1.6 * min(radii) and np.ptp(colours, axis=0).mean() < 0.3
+    return Trail(fits, chain[-1].index) if alike and not all(fit.shadow for fit in fits.values()) else None
+
+
+def first_guess(blob: Blob, step: complex, channels: int) -> Streak:
+    """The streak with the blob's spread. `step` is how far it moves in a frame."""
+    direction = step / (abs(step) or 1) or blob.axis
+    if _in_line(blob, step, 0.75) and abs(step) > 0.6 * blob.length:
+        direction = blob.axis if (blob.axis / direction).real > 0 else -blob.axis
+    along, across = blob.variance(direction), blob.variance(direction * 1j)
+    length = math.sqrt(12 * max(along - across, 0))
+    if abs(step) < 4 * math.sqrt(along):  # too slow for its outline to tell the streak from the object
+        length = max(length, min(0.8 * abs(step), math.sqrt(6 * along)))
+    chord = direction * min(length, abs(step))
+    vector = np.array([chord.real, chord.imag])
+    squares, axes = np.linalg.eigh(4 * (blob.spread - np.outer(vector, vector) / 12))
+    shape = axes * np.maximum(squares, max(1.5, blob.width / 3) ** 2) @ axes.T
+    return Streak(blob.centre, chord, shape, np.zeros(channels, np.float32))
+
+
+def fit_unknown(view: View, guess: Streak) -> Fit:
+    """Fit an object that has not been seen before."""
+    length, radius = abs(guess.chord), guess.radius
+    leeway = Leeway(radius + 0.2 * length, 0.15 * length + 0.2 * radius, 0.3 * length + 1, 0.6, 0.5, 0.1, 0.25)
+    return fit_streak(view, with_colour(view, guess), leeway, 8)
+
+
+def fit_alone(clip: Clip, index: int, guess: Streak, known: Footprints = lambda _: ()) -> Fit:
+    """Fit an object in one frame, with no help from its neighbours. A sharp bend is also tried as a bounce."""
+
+    def view(streak: Streak) -> View:
+        return cut_view(clip, index, streak.window(), lambda at: [streak.footprint] if at == index else known(at))
+
+    fit = fit_unknown(view(guess), guess)
+    fit = fit_unknown(seen := view(fit.streak), fit.streak)
+    streak = fit.streak
+    if abs(streak.bend) > 2 * streak.radius:
+        kinked = replace(streak, centre=streak.centre - streak.bend / 8, chord=streak.chord - streak.bend / 2)
+        bounced = fit_unknown(seen, replace(kinked, bend=0j, kink=streak.bend))
+        return bounced if bounced.saved > 1.02 * fit.saved else fit
+    return fit
+
+
+def streak_at_stroke(clip: Clip, index: int, stroke: np.ndarray, known: Footprints) -> Fit:
+    """The object whose streak a line (of row + i·column) runs along."""
+    travelled = np.concatenate([[0], np.cumsum(np.abs(np.diff(stroke)))])
+    line = Streak(0j, 0j, np.eye(2), np.zeros(clip.channels, np.float32))
+    points = np.interp(MOMENTS * travelled[-1], travelled, stroke)
+    centre, chord, bend = np.linalg.lstsq(line.basis(MOMENTS)[:3].T, points)[0].tolist()
+    line = replace(line, centre=centre, chord=chord, bend=bend)
+    radii = np.maximum(travelled[-1] * np.array([0.05, 0.12, 0.3]), (2, 4, 8))
+    fits = [fit_alone(clip, index, replace(line, shape=np.eye(2) * radius**2), known) for radius in radii]
+    best = max(fits, key=lambda fit: fit.saved * max(fit.explained, 0))
+    if best.explained < 0.15 or best.clarity < 3:
+        raise ValueError(
+            f"nothing moves under the stroke at {centre.real:.0f}, {centre.imag:.0f}; draw it along a streak"
+        )
+    return best
+
+
+def checked_stroke(stroke: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A stroke's points in a picture, or in a frame of a clip, of this shape."""
+    points = np.array(checks.real_array("a stroke", stroke), float)
+    axes = "frame, row, column" if len(shape) == 3 else "row, column"
+    if points.ndim != 2 or points.shape[1] != len(shape) or len(points) < 2:
+        raise ValueError(f"a stroke has shape {points.shape}; give two or more ({axes}) points")
+    points[:, :-2] = np.round(points[:, :-2])
+    margins = np.array([0, *np.divide(shape[-2:], 4)])[-len(shape) :]
+    if np.any((points < -margins) | (points >= shape + margins)) or np.ptp(points[:, :-2], axis=0).any():
+        raise ValueError(f"a stroke runs from {points[0]} to {points[-1]}; keep it within one frame of shape {shape}")
+    return points
+
+
+def is_fast_object(trail: Trail) -> bool:
+    """Whether the trail is that of an opaque thing that flew clear of other motion, for a few frames on end."""
+    indices = sorted(trail.fits)
+    fits = [trail.fits[index] for index in indices]
+    streaks = [fit.streak for fit in fits]
+    longest = float(np.median([math.sqrt(np.linalg.eigvalsh(streak.shape)[1]) for streak in streaks]))
+    middles = np.array([streak.middle for streak in streaks])
+    travel = abs(complex(np.ptp(middles.real), np.ptp(middles.imag)))
+    if len(fits) < 2 or np.mean([fit.shadow for fit in fits]) > 0.5 or travel < 2.5 * longest:
+        return False
+    speeds = np.abs(np.gradient(middles, indices)) / [streak.radius for streak in streaks]
+    figures = np.array([(fit.explained, -fit.unrest, fit.contrast, fit.clarity) for fit in fits])
+    if len(fits) == 2:
+        return bool(np.all(figures > (0.75, -0.3, 0.1, 20))) and min(s.length for s in streaks) > 3 * longest
+    clear = np.all(figures > (0.55, -0.8, 0.05, 6), axis=1) & (speeds > 0.8)
+    return bool(np.convolve(clear, np.ones(4)).max() >= 3)
+
+
+def _step(clip: Clip, first: Blob, second: Blob) -> complex | None:
+    """The motion between two blobs that could be one fast object."""
+    step = second.centre - clip.camera.carry(first.centre, first.index, second.index)
+    alike = 0.45 < first.width / second.width < 2.2 and 0.25 < first.mass / second.mass < 4
+    return step if alike and 0.3 * min(first.width, second.width) < abs(step) < 10 * second.length else None
+
+
+def _in_line(blob: Blob, step: complex, tolerance: float = 0.45) -> bool:
+    return blob.length > 1.8 * blob.width and abs((step / blob.axis).imag) < tolerance * abs(step)
