@@ -11,7 +11,7 @@ from .tiling import Tile, tiles
 
 FORMAT = 1
 
-Role = Literal["picture", "map", "mask", "valid", "setting", "psf", "patch", "switch"]
+Role = Literal["picture", "map", "mask", "valid", "motion", "setting", "psf", "patch", "switch"]
 
 # Each entry is stored as its key, a tag byte, a length byte and its text.
 _CHECKSUM = re.compile(rb'relens\.checksum\x12\x0a"([0-9a-f]{8})"')

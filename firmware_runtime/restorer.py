@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from .layout import empty_planes, from_planes, to_planes
 from .manifest import Manifest, check_file
 from .memory import memory_needed, needs_whole_frame
 from .pixels import to_type
+from .registration import RegisteredStack
 from .rows import RowWindow
 from .survey import informative_patch
 from .tiling import Region, Tile
@@ -24,6 +26,7 @@ from .tiling import Region, Tile
 USUAL_THREADS = 4  # each one holds a tile's tensors, so a large computer's cores are not all taken unasked
 
 Planes = dict[str, np.ndarray]
+Cutter = Callable[[Region], Planes]  # from a region of the frame to the graph's inputs for it
 
 
 class Restorer:
@@ -92,11 +95,10 @@ class Restorer:
         planes = to_planes(np.asarray(frames), manifest)
         size = planes.shape[-len(manifest.tile) :]
         threads, given = self.threads_for(size, streamed=False), Inputs(manifest, inputs, size)
-        found = self._survey(planes, given)
+        cut, found = self._survey(planes, given)
         results = self._empty_results(size, planes.dtype)
         with ThreadPoolExecutor(threads) as pool:
-            restore = self._tile_restorer(_cutter(planes, 0), given, results, 0)
-            list(pool.map(restore, manifest.tiles(size)))
+            list(pool.map(partial(self._restore, cut, given, results, 0), manifest.tiles(size)))
         axes = {"picture": manifest.channel_axis}
         return {name: from_planes(result, axes.get(name)) for name, result in results.items()} | found
 
@@ -111,17 +113,13 @@ class Restorer:
         manifest = self.manifest
         window = RowWindow(rows, height, manifest)
         threads, given = self.threads_for(window.size, streamed=True), Inputs(manifest, inputs, window.size)
-        whole = None
-        if needs_whole_frame(manifest):
-            planes = window(0, height)
-            self._survey(planes, given)
-            whole = _cutter(planes, 0)
+        whole = self._survey(window(0, height), given)[0] if needs_whole_frame(manifest) else None
         bands = itertools.groupby(manifest.tiles(window.size), lambda t: (t.source[0], t.target[0]))
         with ThreadPoolExecutor(threads) as pool:
             for (source, target), band in bands:
                 results = self._empty_results((target.stop - target.start, *window.size[1:]), window.dtype)
-                cut = whole or _cutter(window(source.start, source.stop), source.start)
-                list(pool.map(self._tile_restorer(cut, given, results, target.start), band))
+                cut = whole or self._cutter(window(source.start, source.stop), source.start, given)
+                list(pool.map(partial(self._restore, cut, given, results, target.start), band))
                 del cut
                 yield from_planes(results["picture"], manifest.channel_axis)
 
@@ -138,19 +136,36 @@ class Restorer:
             f"memory is {self.memory:g} MB, and this needs {math.ceil(needed)} MB; {remedy}, or allow more"
         )
 
-    def _survey(self, planes: np.ndarray, given: Inputs) -> dict[str, np.ndarray]:
-        """Have a blind model find the frame's blur, and add that to `given`."""
+    def _survey(self, planes: np.ndarray, given: Inputs) -> tuple[Cutter, dict[str, np.ndarray]]:
+        """Look over a whole input: register a stack, or have a blind model find the blur and add that to `given`."""
         manifest = self.manifest
-        port = manifest.input("patch")
+        if manifest.stack is not None:
+            stack = RegisteredStack(planes, **manifest.stack)
+            return lambda region: stack.cut(region, manifest.tile), {}
+        cut, port = self._cutter(planes, 0, given), manifest.input("patch")
         if port is None:
-            return {}
+            return cut, {}
         blank = {port.name: np.zeros(port.shape, np.float32) for port in manifest.inputs}
         if "psf" not in given.fixed | given.varying:
-            patch = _filled(_finite(informative_patch(planes, port.shape[1:], manifest.value_range[1])), port.shape[1:])
+            patch = _filled(informative_patch(planes, port.shape[1:], manifest.value_range[1]), port.shape[1:])
             feed = blank | given.fixed | {port.name: patch, "estimate": np.ones((), np.float32)}
-            (given.fixed["psf"],) = self._session.run(["found_psf"], feed)
+            given.fixed["psf"] = self._evaluate(["found_psf"], feed)[0]
         given.fixed |= {name: blank[name] for name in (port.name, "estimate")}
-        return {"psf": given.at([(side - 1) / 2 for side in planes.shape[1:]])["psf"][0]}
+        return cut, {"psf": given.at([(side - 1) / 2 for side in planes.shape[1:]])["psf"][0]}
+
+    def _cutter(self, planes: np.ndarray, top: int, given: Inputs) -> Cutter:
+        """For a single frame, of which `planes` are the rows from `top` on."""
+        tile = self.manifest.tile
+
+        def cut(region: Region) -> Planes:
+            part, feed = planes[:, *_raised(region, top)], {"valid": np.zeros((1, *tile), np.float32)}
+            feed["valid"][:, *map(slice, part.shape[1:])] = 1
+            for name, mask in given.masks.items():
+                part = np.where(mask[:, *region], 0, part)  # what is missing may well be NaN
+                feed[name] = _filled(mask[:, *region], tile)
+            return feed | {"frame": _filled(part, tile)}
+
+        return cut
 
     def _empty_results(self, size: Sequence[int], dtype: np.dtype) -> Planes:
         manifest = self.manifest
@@ -159,32 +174,20 @@ class Restorer:
         ports = (port for port in manifest.outputs if port.role in kinds)
         return {port.name: empty_planes(port.shape[0], size, *kinds[port.role]) for port in ports}
 
-    def _tile_restorer(
-        self, cut: Callable[[Region], np.ndarray], given: Inputs, results: Planes, top: int
-    ) -> Callable[[Tile], None]:
-        """A function that restores one tile into `results`, which begin at row `top`."""
-        manifest = self.manifest
-        valid = manifest.input("valid")
+    def _restore(self, cut: Cutter, given: Inputs, results: Planes, top: int, tile: Tile) -> None:
+        """One tile, into `results` that begin at row `top`."""
+        feed = cut(tile.source) | given.at([(span.start + span.stop - 1) / 2 for span in tile.target])
+        keep, target = (_scaled(region, self.manifest.scale) for region in (tile.keep, _raised(tile.target, top)))
+        for result, restored in zip(results.values(), self._evaluate(list(results), feed), strict=True):
+            result[:, *target] = to_type(restored[:, *keep], result.dtype)
 
-        def restore(tile: Tile) -> None:
-            part = cut(tile.source)
-            feed = given.at([(span.start + span.stop - 1) / 2 for span in tile.target])
-            for name, mask in given.masks.items():
-                part = np.where(mask[:, *tile.source], 0, part)  # what is missing may well be NaN
-                feed[name] = _filled(mask[:, *tile.source], manifest.tile)
-            feed[manifest.frame.name] = _filled(_finite(part), manifest.tile)
-            if valid is not None:
-                feed[valid.name] = np.zeros(valid.shape, np.float32)
-                feed[valid.name][..., *(slice(span.stop - span.start) for span in tile.source)] = 1
-            keep, target = _scaled(tile.keep, manifest.scale), _scaled(_raised(tile.target, top), manifest.scale)
-            for result, restored in zip(results.values(), self._session.run(list(results), feed), strict=True):
-                result[:, *target] = to_type(restored[:, *keep], result.dtype)
-
-        return restore
-
-
-def _cutter(planes: np.ndarray, top: int) -> Callable[[Region], np.ndarray]:
-    return lambda region: planes[..., *_raised(region, top)]
+    def _evaluate(self, names: list[str], feed: Planes) -> list[np.ndarray]:
+        if not all(np.isfinite(feed[name]).all() for name in feed.keys() & {"frame", "patch"}):
+            raise ValueError("the frame holds NaN or infinite values; replace them")
+        outputs = self._session.run(names, {port.name: feed[port.name] for port in self.manifest.inputs})
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise ValueError("the frame or an input is far outside the range that the model was exported for")
+        return outputs
 
 
 def _raised(region: Region, rows: int) -> Region:
@@ -193,12 +196,6 @@ def _raised(region: Region, rows: int) -> Region:
 
 def _scaled(region: Region, scale: int) -> Region:
     return tuple(slice(span.start * scale, span.stop * scale) for span in region)
-
-
-def _finite(part: np.ndarray) -> np.ndarray:
-    if part.dtype.kind == "f" and not np.isfinite(part).all():
-        raise ValueError("the frame holds NaN or infinite values; replace them")
-    return part
 
 
 def _filled(part: np.ndarray, tile: Sequence[int]) -> np.ndarray:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy import ndimage
 from skimage import data
@@ -55,6 +56,36 @@ def _inpaint():
     dead = np.random.default_rng(0).random(COLOUR.shape[:2]) < 0.05
     dead[:, 40] = True
     return Case("inpaint", np.uint8(COLOUR * ~dead[..., None]), COLOUR, 64, {"channel_axis": -1, "mask": dead})
+
+
+def burst(scene, moves, scale=2):
+    """Frames that see the scene moved by these (rows, columns, degrees)."""
+    height, width = scene.shape[:2]
+    frames = []
+    for seed, (rows, columns, degrees) in enumerate(moves):
+        matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+        matrix[:, 2] += np.multiply((columns, rows), scale)
+        moved = cv2.warpAffine(scene, matrix, (width, height), flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT)
+        small = cv2.resize(cv2.GaussianBlur(moved, (0, 0), scale / 4), None, None, 1 / scale, 1 / scale, cv2.INTER_AREA)
+        frames.append(captured(small, 2, seed))
+    return np.stack(frames)
+
+
+def _super_resolve():
+    moves = [(0, 0, 0), (0.5, -3.1, 0.2), (2.1, 0.45, -0.3), (-1.4, 5.6, 0.1)]
+    return Case("super_resolve", burst(COLOUR, moves), COLOUR, 48, {"channel_axis": -1})
+
+
+def _depth_from_defocus():
+    """Gravel in three upright bands, of which each is sharp in one slice. The lens breathes."""
+    scene, slices = data.gravel()[:120, :180].astype(np.float32), []
+    for index in range(3):
+        blurs = [ndimage.gaussian_filter(scene, 2.0 * abs(index - band)) for band in range(3)]
+        picture = np.hstack([blur[:, 60 * band : 60 * band + 60] for band, blur in enumerate(blurs)])
+        zoom = cv2.getRotationMatrix2D((90, 60), 0, 1 + 0.015 * (index - 1))
+        moved = cv2.warpAffine(picture, zoom, (180, 120), flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT)
+        slices.append(captured(moved, 2, index))
+    return Case("depth_from_defocus", np.stack(slices), scene, 144, {})
 
 
 MAKERS = {name[1:]: make for name, make in globals().copy().items() if name[0] == "_" and name[1] != "_"}

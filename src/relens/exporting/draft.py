@@ -1,5 +1,6 @@
 """A restoration that is ready to be traced, at any tile size and number of steps."""
 
+import inspect
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 
 from firmware_runtime.manifest import Manifest
 
+from ..catalog import TASKS
 from ..core.engines.onnx_tensor import Tensor
 from .graph import DeviceGraph
 
@@ -82,6 +84,16 @@ class Draft:
             stack=self.stack,
             options=_plain(self.options),
         )
+
+
+def with_defaults(task: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """All of a task's options, as its function would see them."""
+    try:
+        arguments = inspect.signature(TASKS[task].function).bind(None, **options)
+    except TypeError as error:
+        raise ValueError(f"{task}: {error}") from error
+    arguments.apply_defaults()
+    return arguments.arguments
 
 
 def _value_range(planes: np.ndarray) -> list[float]:

@@ -7,14 +7,18 @@ from ..core import checks
 from ..io.atomic import PathLike, check_output, whole_or_nothing
 from .budget import Budget
 from .bundle import check_bundle_folder, write_bundle
+from .defocus import draft_depth_from_defocus
 from .draft import Draft
 from .plans import draft_deconvolve, draft_denoise, draft_diffuse, draft_inpaint
+from .superres import draft_super_resolve
 
 TRACERS: dict[str, Callable[..., Draft]] = {
     "denoise": draft_denoise,
     "deconvolve": draft_deconvolve,
     "diffuse": draft_diffuse,
     "inpaint": draft_inpaint,
+    "super_resolve": draft_super_resolve,
+    "depth_from_defocus": draft_depth_from_defocus,
 }
 
 

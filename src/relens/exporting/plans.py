@@ -51,7 +51,7 @@ def draft_deconvolve(like: Any, *, psf: Any = None, psf_size: int | None = None,
         return blur | {"trust": graph.port("valid", "valid", [1, *frame.shape[1:]])}
 
     fixed = {"psf": np.asarray(psf).tolist()} if port is None else {}
-    return draft_plan("deconvolve", planes, options | fixed, plan, ports, spectral=True)
+    return draft_plan("deconvolve", planes, options | fixed, plan, ports, spectral=True, spare=psf_size is not None)
 
 
 def draft_diffuse(like: Any, **options: Any) -> Draft:
@@ -81,8 +81,9 @@ def draft_plan(
     ports: Ports = lambda *_: {},
     *,
     spectral: bool = False,
+    spare: bool = True,
 ) -> Draft:
-    """`ports` declares what the plan's `feed` takes beside its settings."""
+    """`ports` declares what the plan's `feed` takes beside its settings. `spare` takes no fewer steps than usual."""
     if type(plan).run is not Plan.run:
         raise ValueError(f"this {task} is not a fixed series of steps, and cannot be exported; choose another solver")
     if unknown := plan.maps.keys() - {"mask"}:
@@ -92,7 +93,9 @@ def draft_plan(
         inputs = plan.feed(graph.xp, frame, **graph.settings(plan.settings), **ports(graph, frame))
         return {"picture": plan.finish(graph.xp, unroll(graph.xp, plan.solver, inputs, steps), inputs)}
 
-    steps = max(plan.counted(planes).steps, plan.steps)  # the sample may be easier than the frames to come
+    steps = plan.counted(planes).steps
+    if spare:  # a higher noise level, or a wider blur, needs more than the sample did
+        steps = max(steps, plan.steps)
     side = {1: 4096, 2: 256 if spectral or len(planes) == 1 else 160, 3: 48}.get(planes.ndim - 1, 16)
     return Draft(task, planes, options, trace, steps, plan.halo, side, grid=plan.grid)
 

@@ -16,7 +16,7 @@ from .layers import appearance, full_resolution, placement
 
 
 class DeviceWidget(TaskWidget):
-    """Runs any exported model with the device's runtime, and shows how it differs from the desktop and what it costs."""
+    """Runs any exported model as the device would, and shows how it differs from the desktop and what it costs."""
 
     def add_inputs(self) -> None:
         tip = "An .onnx file from Export for device, or from `relens export`."
