@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from ..core.engines import NUMPY
 from ..core.fidelities import Residual
 from ..core.namespace import Array, Namespace
@@ -21,7 +23,7 @@ HALO = 24
 def plan_gradient_descent(energy: Energy) -> Plan:
     """Where the step is constant, it runs until the slowest error has fallen a thousandfold."""
     terms = energy.numbers
-    steps = 500
+    steps = 500 if energy.psf is None else 1500
     if energy.prior.smooth and energy.fidelity_name == "l2" and energy.psf is None:
         stiffest = terms["weight"] * energy.prior.diffusivity(NUMPY, 0.0, terms["knee"]) * energy.gradient.squared_bound
         steps = min(math.ceil(4 * (1 + stiffest)) + 30, 2000)
@@ -69,8 +71,9 @@ def _plan(
 ) -> Plan:
     def feed(xp: Namespace, tile: Array, **settings: Array) -> Inputs:
         inputs = energy.feed(xp, tile, **settings)
-        gain = 1.0 if energy.psf is None else xp.max(xp.sum(xp.abs(inputs["psf"]), axis=tuple(range(1, tile.ndim))))
-        return {**inputs, **schedule(xp, inputs), "data_curvature": gain * gain}
+        psf = inputs.get("psf", np.ones((1,) * tile.ndim, np.float32))
+        gain, passed = (xp.max(xp.sum(part, axis=tuple(range(1, tile.ndim)))) for part in (xp.abs(psf), psf * psf))
+        return {**inputs, **schedule(xp, inputs), "data_curvature": gain * gain, "data_diagonal": passed}
 
     assert isinstance(energy.fidelity, Residual)
     view = descent.Direct() if energy.psf is None else descent.Blurred()

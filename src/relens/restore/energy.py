@@ -18,16 +18,19 @@ from ..core.planes import level_and_contrast, to_planes
 from ..core.potentials import Potential
 from ..core.solvers.base import Inputs
 from .choices import FIDELITIES, PRIORS
-from .outliers import sample_without_strays
+from .outliers import despeckled, sample_without_strays
 
 # All as shares of the picture's contrast.
 TYPICAL_SLOPE = 0.3
 LEAST_NOISE = 1e-4
 PSF_ERROR = 0.025  # no real PSF is exact, and what it gets wrong acts as this much noise
-OUTLIER_NOISE = 0.4  # a robust fidelity is weighed as if against this much noise, or outliers would stay
+STRAY_DISTANCE = 0.5
+# A robust fidelity is weighed as if against this much noise, or outliers would stay.
+OUTLIER_NOISE = {"l1": 0.4, "cauchy": 0.18}
+CAUCHY_SHARE = 0.5  # it pulls less than least squares on all but the smallest misfits, so the prior must too
 
 ORDER_GAINS = {0: 0.05, 1: 1.0, 2: 1.3}
-ROBUST = ("l1", "cauchy")
+ROBUST = tuple(OUTLIER_NOISE)
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,9 @@ class Energy:
         inputs = {"observed": xp.maximum(observed, 0.0) if self.counts_photons else observed}
         if self.psf is not None:
             inputs["psf"] = self.psf
+        if self.fidelity_name == "cauchy":  # it is not convex: started on the stray pixels, it would keep them
+            median = despeckled(xp, despeckled(xp, observed))
+            inputs["guess"] = xp.where(xp.abs(observed - median) > STRAY_DISTANCE, median, observed)
         inputs |= given
         inputs |= self.terms(xp, sigma, inputs.get("psf"))
         return inputs | {"weight": inputs["weight"] * inputs.pop("smoothness")} if "smoothness" in inputs else inputs
@@ -150,11 +156,16 @@ class Energy:
         """
         noise = xp.maximum(sigma / self.contrast, LEAST_NOISE)
         passed = 1.0 if psf is None else xp.sum(psf * psf) / psf.shape[0]
-        opposed = xp.maximum(noise, OUTLIER_NOISE * passed) if self.fidelity_name in ROBUST else noise
+        opposed = (
+            xp.maximum(noise, OUTLIER_NOISE[self.fidelity_name] * passed) if self.fidelity_name in ROBUST else noise
+        )
         stiffness = {
             "l2": 1.0,
             "l1": 1 / opposed,
-            "cauchy": xp.maximum(noise, PSF_ERROR) / xp.maximum(opposed, PSF_ERROR),
+            "cauchy": CAUCHY_SHARE
+            * (1 if psf is None else 0.75)
+            * xp.maximum(noise, PSF_ERROR)
+            / xp.maximum(opposed, PSF_ERROR),
             "poisson": self.contrast / max(self.level, 0.1 * self.contrast),
         }[self.fidelity_name]
         colours = math.sqrt(self.channels)
@@ -174,7 +185,7 @@ class Energy:
             "noise": noise,
             "weight": weight,
             "knee": knee,
-            "data_knee": 2 * xp.maximum(noise, PSF_ERROR),
+            "data_knee": 2.5 * xp.maximum(noise, PSF_ERROR),
             "data_stiffness": stiffness,
             "prior_stiffness": xp.maximum(weight * diffusivity, 1e-7 * stiffness),
         }

@@ -31,8 +31,19 @@ class Direct:
     def frame(self, xp: Namespace, lens: Any, scene: Array) -> Array:
         return scene
 
+    def typical(self, xp: Namespace, certainty: Array) -> Array:
+        """The weight of the observations that each of the scene's pixels enters."""
+        return certainty
 
-class Blurred(Direct):
+
+class Indirect(Direct):
+    """Any view in which an observation mixes many pixels."""
+
+    def typical(self, xp: Namespace, certainty: Array) -> Array:
+        return xp.mean(certainty)
+
+
+class Blurred(Indirect):
     """Through the input `psf`, from a canvas round the frame."""
 
     def start(self, xp: Namespace, inputs: Inputs) -> tuple[Any, Array, Array]:
@@ -59,6 +70,7 @@ class Problem(NamedTuple):
     knee: Array
     data_knee: Array
     data_curvature: Array
+    data_diagonal: Array
     heat: Array
     cooling: Array
 
@@ -76,7 +88,7 @@ class GradientDescent:
 
     g and c are largest at 0, which gives a step τ that cannot raise the energy. A potential with a corner is rounded
     into its Moreau envelope, of a width that starts at `heat` and falls as 1/√steps. Inputs: `observed`, `weight`,
-    `knee`, `data_knee`, `data_curvature` (‖K‖²), `heat`, `cooling`; optionally `trust` and `guess`.
+    `knee`, `data_knee`, `data_curvature` (‖K‖²), `data_diagonal` (of KᵀK), `heat`, `cooling`; optionally `trust` and `guess`.
     """
 
     prior: Potential
@@ -137,7 +149,7 @@ class LaggedDiffusivity(GradientDescent):
         residual, curvature, (certainty, conductance) = self.linearised(xp, problem, scene, heat)
         links = conductance * xp.ones_like(scene[:1])
         links = total([links, *(xp.shift(links, axis, -1) for axis in range(1, scene.ndim))]) * (0.5 / scene.ndim)
-        data = certainty if type(self.view) is Direct else xp.mean(certainty * problem.data_curvature) * 0.3
+        data = self.view.typical(xp, certainty) * problem.data_diagonal
         scale = 1 / (links * self.gradient.squared_bound + data + 1e-12)
         direction = residual * scale
         size = xp.sum(residual * direction)
