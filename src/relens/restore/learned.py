@@ -13,6 +13,7 @@ from ..core.noise.estimate import sample_sheets
 from ..core.plan import Plan
 from ..core.solvers.admm import SpectralADMM
 from ..core.solvers.base import Inputs
+from ..core.solvers.in_turns import InTurns
 from ..core.solvers.plug_and_play import PlugAndPlay
 from ..core.solvers.reaction_diffusion import GRID, REACH, guides, mixed, noise_code, trained_step
 from .energy import LEAST_NOISE, Energy
@@ -54,8 +55,9 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
         inputs = {"stable": stable, "unit": unit, "picture": tile}
         if planes.ndim == 4:
             sheets = _to_depth_cosines(xp, observed)
-            return inputs | {"observed": sheets, "code": np.repeat(codes, sheets.shape[0] // channels, axis=0)}
-        return inputs | {"observed": observed, "code": codes} | ({"guide": guides(observed)} if joint else {})
+            code = np.repeat(codes, sheets.shape[0] // channels, axis=0)
+            return inputs | {"observed": sheets, "code": code, "guide": guides(sheets, DEPTH)}
+        return inputs | {"observed": observed, "code": codes} | ({"guide": guides(observed, channels)} if joint else {})
 
     def finish(xp: Namespace, result: Array, inputs: Inputs) -> Array:
         stable = inputs["stable"]
@@ -65,9 +67,10 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
 
     halo = (DEPTH, REACH, REACH)[1 - planes.ndim :]
     samples = TILE * channels * (1 if planes.ndim == 3 else 6)
-    settings = {"sigma": noise.sigma}
+    turns = channels * (1 if planes.ndim == 3 else DEPTH)
+    solver, settings = InTurns(trained_step(), turns), {"sigma": noise.sigma}
     return Plan(
-        trained_step(), feed, finish, 1, lambda _: halo, settings, tile_samples=samples, grid=GRID, fusable=FUSABLE
+        solver, feed, finish, turns, lambda _: halo, settings, tile_samples=samples, grid=GRID, fusable=FUSABLE / turns
     )
 
 

@@ -18,6 +18,7 @@ from .stabiliser import Stabiliser, repaired
 
 LEAST_BLOCKS = 24
 ALIKE = 1.15  # variances within this factor count as equal
+HARMLESS = 0.02  # as a share of the contrast: removing this much of a texture does not show
 SAMPLES = 800_000  # over all channels
 
 
@@ -69,57 +70,60 @@ def _estimate(sheets: np.ndarray) -> NoiseModel:
     blocks = Blocks.of(sheets)
     black, white = (end if _piles_up(sheets, end) else None for end in (0.0, 1.0))
     empty = ~blocks.coefficients[..., 1:].any(2).any(0)
-    unclipped = _clear_of(sheets, white, blocks)
-    usable = _enough(unclipped & ~empty & (blocks.around(empty) == 0), ~empty)
-    if not usable.any():
+    if empty.all():
         return NoiseModel(0.0)
+    unclipped = _clear_of(sheets, white, blocks)
+    open_ground = unclipped & ~empty & (blocks.around(empty) == 0)
+    usable = _enough(open_ground, ~empty)
     curves = [fit_curve(blocks, channel, usable) for channel in range(len(sheets))]
     # Where photons are few, many pixels count none. That is not clipping: there the variance runs out too.
-    if black is not None and any(
-        curve.variances[0] < curve.slope * (curve.slope + curve.levels[0]) for curve in curves
-    ):
+    if any(curve.variances[0] < curve.slope * (curve.slope + curve.levels[0]) for curve in curves):
         black = None
     if black is not None:
         unclipped &= _clear_of(sheets, black, blocks)
-        usable = _enough(usable & unclipped, usable)
-        curves = [fit_curve(blocks, channel, usable) for channel in range(len(sheets))]
-    model = _with_floor(blocks, curves, usable, colours.share_edges(sheets))
-    if model is None:
-        # Nothing shows that the picture has noise, so only what its very quietest blocks hold may be called that.
-        flat_inside = empty & np.any((blocks.means > 0) & (blocks.means < 1), 0)
-        usable = unclipped | flat_inside
-        if not usable.any():
-            return NoiseModel(0.0)
-        powers = [Survey.of(blocks, channel, usable).white_power for channel in range(len(sheets))]
-        return NoiseModel(math.sqrt(np.mean(powers)) if max(powers) > 1e-15 else 0.0)
-    return replace(model, black=black, white=white)
+        curves = [fit_curve(blocks, channel, _enough(usable & unclipped, usable)) for channel in range(len(sheets))]
+    # Between empty blocks lie either a few photons or the edges of a drawing.
+    if usable is open_ground or Survey.of(blocks, 0, usable).is_white:
+        model = _with_floor(blocks, curves, _enough(usable & unclipped, usable), colours.share_edges(sheets))
+        if model is not None:
+            counted = black is not None and _gap(sheets) > 0.4 * model.sigma  # whole photons, in a flat picture
+            return replace(model, black=None if counted else black, white=white)
+    flat_inside = empty & np.any((blocks.means > 0) & (blocks.means < 1), 0)
+    return _without_floor(blocks, unclipped | flat_inside)
 
 
 def _with_floor(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> NoiseModel | None:
     """The model with these curves, if dividing by them leaves a floor of noise that is the same everywhere."""
     surveys = _surveys(blocks, curves, usable, joint)
-    first = surveys[0]
+    first, photons = surveys[0], any(curve.slope for curve in curves)
     if joint and first.band_limited and first.unevenness() < 0.47:
         curves = [_tempered(curve, means) for curve, means in zip(curves, blocks.means, strict=True)]
         surveys = _surveys(blocks, curves, usable, joint)
         spectra = [survey.processed_spectrum(survey is surveys[0]) for survey in surveys]
-    elif any(
-        survey.has_white_floor or survey.credit > 0.5 or not survey.ample for survey in surveys[: 1 if joint else None]
-    ):
-        credits = [max(survey.credit, first.credit * joint) for survey in surveys]
-        spectra = [survey.stationary_spectrum(credit) for survey, credit in zip(surveys, credits, strict=True)]
+    elif any(survey.has_white_floor or survey.credit > 0.5 for survey in ([first] if joint else surveys)):
+        spectra = [survey.stationary_spectrum(max(survey.credit, first.credit * joint), photons) for survey in surveys]
     else:
         return None
     powers = np.mean(spectra, 1)
     powers = np.full(len(powers), powers.mean()) if joint else powers
     tables = np.array(spectra) / powers[:, None]
-    curves = [_scaled(curve, power) for curve, power in zip(curves, powers, strict=True)]
-    variances = np.array([curve(means).mean() for curve, means in zip(curves, blocks.means, strict=True)])
-    curves = [_scaled(curve, 1 / variances.mean()) for curve in curves]
+    variances = powers * [curve(means).mean() for curve, means in zip(curves, blocks.means, strict=True)]
+    curves = [_scaled(curve, power / variances.mean()) for curve, power in zip(curves, powers, strict=True)]
     if all(len(curve.levels) == 1 for curve in curves) and variances.max() < ALIKE * variances.min():
         curves = [Curve()]
     white = tables.max() < ALIKE * tables.min() or not first.ample
     return NoiseModel(math.sqrt(variances.mean()), tuple(curves), () if white else tuple(map(as_table, tables)))
+
+
+def _without_floor(blocks: Blocks, usable: np.ndarray) -> NoiseModel:
+    """Nothing shows that the picture has noise, so only what its very quietest blocks hold may be called that."""
+    if not usable.any():
+        return NoiseModel(0.0)
+    share = float(np.clip(LEAST_BLOCKS / usable.sum(), 0.04, 0.4))
+    surveys = [Survey.of(blocks, channel, usable, (share, 2 * share)) for channel in range(len(blocks.means))]
+    measured, doubted = np.mean([(survey.white_power, survey.doubtful_power) for survey in surveys], 0)
+    harmless = HARMLESS**2 * np.mean(blocks.means.var(1) + np.square(blocks.coefficients[..., 1:]).mean((1, 2)))
+    return NoiseModel(math.sqrt(np.clip(harmless, doubted, measured)) if measured > 1e-15 else 0.0)
 
 
 def _surveys(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> list[Survey]:
@@ -143,7 +147,12 @@ def _piles_up(sheets: np.ndarray, end: float) -> bool:
     there = np.count_nonzero(distances == 0)
     if there < max(8, 2e-4 * sheets.size):
         return False
-    return there > 1.5 * np.count_nonzero(distances == distances.min(initial=1, where=distances > 0))
+    return there > 1.5 * np.count_nonzero(distances == _gap(distances))
+
+
+def _gap(values: np.ndarray) -> float:
+    """The least value above 0."""
+    return values.min(initial=1, where=values > 0)
 
 
 def _clear_of(sheets: np.ndarray, end: float | None, blocks: Blocks) -> np.ndarray:

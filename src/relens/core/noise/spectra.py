@@ -13,7 +13,7 @@ from .blocks import Blocks
 from .model import BLOCK
 
 SHARES = (0.15, 0.45)  # of the blocks: the quietest, and with them the next quietest
-LEAST_BLOCKS = 200  # to tell correlated noise from texture
+LEAST_BLOCKS = 24  # to tell correlated noise from texture
 PROCESSED_FLOOR = 0.5  # white noise, as a share of the middle band, that stands for ringing and block edges
 
 
@@ -24,10 +24,10 @@ class Survey:
     blocks: Blocks
     quietest: np.ndarray
     next: np.ndarray
-    ample: bool
+    count: int  # of the quietest
 
     @staticmethod
-    def of(blocks: Blocks, component: int, usable: np.ndarray) -> "Survey":
+    def of(blocks: Blocks, component: int, usable: np.ndarray, shares: tuple[float, float] = SHARES) -> "Survey":
         """Each frequency is measured in blocks chosen by other frequencies, so the choice does not bias it."""
         power = np.square(blocks.coefficients[component])
         structure = blocks.band(1, 2) * 0.5 + blocks.band(3, 4)
@@ -35,12 +35,16 @@ class Survey:
         groups = np.stack([blocks.symmetries == symmetry for symmetry in range(4)])
         scores = (structure * ~groups) @ power.T + 2 * blocks.around(power @ structure)
         scores[:, ~usable] = np.inf
-        first, second = (math.ceil(share * usable.sum()) for share in SHARES)
+        first, second = (math.ceil(share * usable.sum()) for share in shares)
         tables = np.zeros((2, len(structure)))
         for group, order in zip(groups, np.argpartition(scores, (first - 1, second - 1)), strict=True):
             for table, chosen in zip(tables, (order[:first], order[first - 1 : second]), strict=True):
                 table[group] = power[chosen].mean(0)[group]
-        return Survey(blocks, *tables, bool(blocks.square and usable.sum() >= LEAST_BLOCKS))
+        return Survey(blocks, *tables, first)
+
+    @property
+    def ample(self) -> bool:
+        return self.blocks.square and self.count >= LEAST_BLOCKS
 
     def ring(self, first: int, last: int | None = None) -> np.ndarray:
         """The power of these rings in the quietest blocks and the next."""
@@ -53,6 +57,16 @@ class Survey:
         if finer < 1.15 * finest or not self.ample:
             return self.ring(5, 6)[0]
         return max(finest - 0.3 * (finer - finest), 0.3 * finest)
+
+    @property
+    def doubtful_power(self) -> float:
+        """The same where the finest frequencies may be all texture: the steeper they fall, the less is noise."""
+        fall = self.ring(5)[0] / self.ring(6)[0] if self.ample else 1.0
+        return self.white_power * float(np.interp(fall, (1.3, 1.7), (1, 0.05)))
+
+    @property
+    def is_white(self) -> bool:
+        return bool(self.ring(1, 2)[0] < 2 * self.ring(5, 6)[0])
 
     @property
     def has_white_floor(self) -> bool:
@@ -74,16 +88,18 @@ class Survey:
         """How far, from 0 to 1, the power above the white floor is believed to be noise."""
         floor = self.white_power
         coarse, low, middle = (max(self.ring(ring)[0] - floor, 1e-20) for ring in (1, 2, 3))
-        if not self.ample or middle < 0.1 * floor:
+        if not self.ample or middle < floor * (0.06 + 2.5 / math.sqrt(self.count)):  # within four standard errors
             return 0.0
         doubt = self.unevenness(floor) + math.log(max(low / middle, 1)) / 4
         steepness = 0 if self.band_limited else math.sqrt(coarse / middle)
         return float(np.interp(doubt, (0.3, 0.4), (1, 0)) * np.interp(steepness, (2.1, 2.6), (1, 0)))
 
-    def stationary_spectrum(self, credit: float) -> np.ndarray:
+    def stationary_spectrum(self, credit: float, photons: bool) -> np.ndarray:
         """The white floor, and this share of what lies above it."""
-        floor = self.white_power
-        return floor + credit * (self._levelled(self.quietest, 1.5, 2.3) - floor)
+        floor, (quietest, following) = self.white_power, self.ring(5, 6)
+        # Few photons make all frequencies of a block quiet together, so the quietest blocks understate such noise.
+        lift = np.clip(following / quietest, 1, 1.2) if photons else 1.0
+        return (floor + credit * (self._levelled(self.quietest, 1.5, 2.3) - floor)) * lift
 
     def processed_spectrum(self, luminance: bool) -> np.ndarray:
         """A camera smooths flat areas most, so the quietest blocks understate the rest."""

@@ -14,7 +14,8 @@ from .base import Inputs
 
 GRID = 8  # the side of a cell at the coarsest level, in pixels
 REACH = 24  # pixels beyond which a border no longer shows
-SATURATION = 16.0  # in units of the noise: stronger responses are compressed, which bounds what a step can change
+SATURATION = 16.0  # in units of the noise: stronger responses are compressed
+LARGEST_CHANGE = 8.0  # likewise, of any pixel
 BANDS = (0, 2, 5)  # where the groups of frequencies start, along each axis of an 8×8 cosine transform
 CODE_SIZE = len(BANDS) ** 2 + 2
 
@@ -56,7 +57,7 @@ class ReactionDiffusion:
         setting = xp.tanh(problem.code @ self.weights["code"])
         setting = xp.concatenate([setting, xp.ones_like(setting[:, :1])], 1)
         noise = xp.filter_bank(self._cycle(xp, 0, pixels, None, setting), self.weights["noise"])
-        return problem.observed - xp.unfold(noise)[:, :height, :width, 0]
+        return problem.observed - xp.unfold(xp.clip(noise, -LARGEST_CHANGE, LARGEST_CHANGE))[:, :height, :width, 0]
 
     def result(self, xp: Namespace, problem: Problem, state: Array) -> Array:
         return state
@@ -120,7 +121,7 @@ def denoised(xp: Namespace, planes: Array, sigma: Array) -> Array:
     """
     basis = fft.dct(np.eye(planes.shape[0], dtype=np.float32), axis=0, norm="ortho")
     solver, components = trained_step(), mixed(basis, planes) * (1 / sigma)
-    inputs = {"observed": components, "guide": guides(components)}
+    inputs = {"observed": components, "guide": guides(components, len(basis))}
     return mixed(basis.T, solver.step(xp, *solver.start(xp, inputs))) * sigma
 
 
@@ -129,6 +130,7 @@ def mixed(matrix: Array, planes: Array) -> Array:
     return (matrix @ planes.reshape(planes.shape[0], -1)).reshape(planes.shape)
 
 
-def guides(components: Array) -> Array:
-    """The first component, which has the most signal, guides the others."""
-    return components[:1] * np.float32(np.arange(components.shape[0]) > 0).reshape(-1, 1, 1)
+def guides(components: Array, group: int) -> Array:
+    """The first plane of each group, which has the most signal, guides the others."""
+    firsts = components.reshape(components.shape[0] // group, group, -1)[:, :1]
+    return (firsts * np.sign(np.arange(group, dtype=np.float32))[:, None]).reshape(components.shape)
