@@ -21,8 +21,12 @@ COMPARED = 3  # slices for each depth: farther ones mix in other surfaces
 FINEST_STEP = 0.35  # cells of blur between the depths that are tried
 MOST_DEPTHS = 96
 RIM = 12
-P = dict(b1=0.4, b2=1.1, fl=1, T=0.07, reach=30, tv=0.02, post=10, s0=0.7, tr=100, fill=0.12, w=0.4)
-SURFACE_STEPS = 40
+# Weights of the focus measure beside the model: that of the slices at a depth, and the best of those it compares.
+OWN_FOCUS, NEARBY_FOCUS = 0.4, 1.1
+TEMPERATURE = 0.07  # the rise of the pooled cost that makes a depth e times less likely
+POOLING, SNAPPING = 30, 10  # cells
+OPEN = 0.2  # of the sweep: with this deviation, the slices say nothing of a depth
+SURFACE_WEIGHT, SURFACE_STEPS = 0.02, 40
 
 
 class Sweep(NamedTuple):
@@ -61,7 +65,7 @@ def depth_costs(
     @functools.lru_cache(32)
     def prepared(index: int) -> tuple[np.ndarray, np.ndarray]:
         spectrum = fft.rfft2(np.pad(grey[index], margins, "symmetric")) * whitening
-        return spectrum, np.log(smooth(energy[index], P["s0"]) + floor * P["fl"])
+        return spectrum, np.log(smooth(energy[index], 0.7) + floor * 0.6)
 
     @functools.lru_cache(64)
     def gain(fiftieths: int) -> np.ndarray:
@@ -81,7 +85,7 @@ def depth_costs(
         costs[trial] = smooth(left, 0.7)
         below = min(int(place), count - 2)
         here = prepared(below)[1] * (below + 1 - place) + prepared(below + 1)[1] * (place - below)
-        focus[trial] = here * P["b1"] + functools.reduce(np.maximum, sharpness) * P["b2"]
+        focus[trial] = here * OWN_FOCUS + functools.reduce(np.maximum, sharpness) * NEARBY_FOCUS
 
     parallel_map(judge, range(len(depths)), progress)
     costs += np.float32(0.5 * np.median(costs[:, ::5, ::5].min(axis=0)) + 1e-7)
@@ -96,20 +100,20 @@ def likeliest_depth(
     """Each cell's mean depth and its variance, once the costs, which are overwritten, are pooled within edges."""
 
     def pool(part: np.ndarray, _: Progress) -> None:
-        part[...] = spread_within_edges(part, edges, P["reach"])
+        part[...] = spread_within_edges(part, edges, POOLING)
 
     parallel_map(pool, np.array_split(costs, min(max(CORES, costs.size // 8_000_000), len(costs))), progress)
     best = costs.argmin(axis=0)[None]
     costs -= np.take_along_axis(costs, best, 0)
     # A minimum that is narrower than the trials' spacing is widened, or the depth would come in steps.
     rise = np.add(*(np.take_along_axis(costs, np.clip(best + by, 0, len(costs) - 1), 0) for by in (-1, 1)))
-    temperature = np.maximum(smooth(rise, 1.0)[0] * P["w"], P["T"])
+    temperature = np.maximum(smooth(rise, 1.0)[0] * 0.3, TEMPERATURE)
     costs *= -1 / temperature
     likelihood = np.exp(np.maximum(costs, -40, out=costs), out=costs)
     powers = np.vander(depths - depths.mean(), 3, increasing=True).T.astype(np.float32)
     mass, first, second = np.tensordot(powers, likelihood, 1)
     mean = first / mass
-    return mean + np.float32(depths.mean()), np.maximum(second / mass - mean * mean, 0) * (P["T"] / temperature)
+    return mean + np.float32(depths.mean()), np.maximum(second / mass - mean * mean, 0) * (TEMPERATURE / temperature)
 
 
 def surface(
@@ -127,12 +131,12 @@ def surface(
     """
     seen, variance = depth / span, variance / span**2
     flat = 1 / np.square(1 + np.square(local_range(seen, 5) * 10))
-    total, weight = spread_within_edges(np.stack([seen * flat, flat]), edges, P["post"])
+    total, weight = spread_within_edges(np.stack([seen * flat, flat]), edges, SNAPPING)
     snapped = total / weight
-    trust = 1 / np.square(1 + variance * P["tr"])
-    guess = filled(snapped, 1 / (1 + np.square(variance / P["fill"] ** 2)) ** 2)
+    trust = 1 / np.square(1 + variance * 100)
+    guess = filled(snapped, 1 / (1 + np.square(variance / OPEN**2)) ** 2)
     solver = PrimalDual(Huber(), LEAST_SQUARES, Gradient((1.0, 1.0)))
-    inputs = {"observed": guess[None], "trust": trust[None], "weight": P["tv"], "primal_step": 1.0}
+    inputs = {"observed": guess[None], "trust": trust[None], "weight": SURFACE_WEIGHT, "primal_step": 1.0}
     runner = choose_engine(engine, solver, (1, *seen.shape), seen.size * SURFACE_STEPS)
     solved = runner.solve(solver, inputs | {"knee": 0.002, "data_knee": 0.0}, SURFACE_STEPS, progress)[0]
     doubt = np.square(solved - seen) + np.square(local_range(solved, 5)) / 12 + variance / 2

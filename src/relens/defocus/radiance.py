@@ -15,9 +15,9 @@ from .aperture import kernel
 from .depth import Sweep
 from .fusion import squared_radius
 
-STEPS = 6  # more would trust the blur model further than a real lens follows it
-WIDEST = (2.4, 8.0)  # pixels: the range of the largest blur that is undone
-SMOOTHING = 0.3  # the prior's weight, in deviations of a pixel's noise over all channels
+STEPS = 5  # more would trust the blur model further than a real lens follows it
+WIDEST = (2.1, 8.0)  # pixels: the range of the largest blur that is undone
+SMOOTHING = 0.25  # the prior's weight, in deviations of a pixel's noise over all channels
 
 
 class ResidualBlur(NamedTuple):

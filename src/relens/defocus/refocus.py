@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from ..core.progress import Progress
 from .aperture import Aperture, kernel
 from .filters import resized, weighted
 
@@ -12,7 +13,7 @@ RATIO = math.sqrt(2)  # between the radii that are rendered; those in between ar
 WIDEST_KERNEL = 4.0  # wider blurs are rendered on a shrunken picture
 
 
-def refocused(picture: np.ndarray, radii: np.ndarray, aperture: Aperture) -> np.ndarray:
+def refocused(picture: np.ndarray, radii: np.ndarray, aperture: Aperture, progress: Progress) -> np.ndarray:
     """Blur each pixel of a (row, column, channel) picture by its own radius.
 
     A pixel gathers little light from sharper pixels, so that a subject in focus does not glow into its background.
@@ -24,6 +25,7 @@ def refocused(picture: np.ndarray, radii: np.ndarray, aperture: Aperture) -> np.
     place = np.interp(np.square(radii), np.square(levels), np.arange(len(levels))).astype(np.float32)
     result = weighted(picture, np.maximum(1 - place, 0))
     for index, radius in enumerate(levels[1:], 1):
+        progress(index / len(levels))
         share = np.maximum(1 - np.abs(place - index), 0)
         if not share.any():
             continue

@@ -36,7 +36,7 @@ def register(colours: np.ndarray, reference: int | None, motion: MotionName, pix
     count, *shape = colours.shape[:3]
     contrasts = np.array([np.linalg.norm(cv2.meanStdDev(picture)[1]) for picture in colours])
     blank = contrasts <= BLANK * np.median(contrasts) + 1e-6
-    left_out = {index: "blank" for index in range(count) if blank[index]}
+    left_out = {index: "it is blank" for index in range(count) if blank[index]}
     lively = [index for index in range(count) if not blank[index]]
     _check_enough(lively, left_out, reference)
     centre_first = sorted(lively, key=lambda index: abs(index - count // 2)) if reference is None else [reference]
@@ -61,7 +61,7 @@ def register(colours: np.ndarray, reference: int | None, motion: MotionName, pix
         if found.ok:
             motions[index], last[index > start] = motions[pair[0]].then(found.motion), index
         else:
-            left_out[index] = "could not be aligned"
+            left_out[index] = "it could not be aligned"
     _check_enough(list(motions), left_out, reference)
     return Chain(start, dict(sorted(motions.items())), dict(sorted(left_out.items())))
 
@@ -131,7 +131,7 @@ def _check_enough(usable: list[int], left_out: dict[int, str], reference: int | 
         raise ValueError(f"reference is {reference}, but that slice is blank; choose another, or leave it out")
     if len(usable) >= 2:
         return
-    if set(left_out.values()) == {"blank"}:
+    if set(left_out.values()) == {"it is blank"}:
         raise ValueError(f"stack has {len(left_out)} blank slices and {len(usable)} others; two must show the scene")
     raise ValueError(
         f"no slice of stack could be aligned with slice {usable[0]}; check that they show one scene, choose another "

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import checks
+from ..core.progress import Progress, Report
 from .aperture import Aperture
 from .filters import resized
 from .optics import Optics
@@ -41,6 +42,10 @@ class FocusResult:
         The depth in fractional slices, with or without `optics`.
     blur
         The blur radius, in pixels, that one slice's step adds on average. The fast mode does not estimate it.
+    aperture
+        The shape of the blur.
+    count, reference, optics, channel_axis
+        The number of slices, the one whose geometry the result has, the optics given, and `image`'s colour axis.
     """
 
     depth: np.ndarray
@@ -56,7 +61,7 @@ class FocusResult:
     optics: Optics | None
     channel_axis: int | None
 
-    def refocus(self, focus: float, *, blur: float | None = None) -> np.ndarray:
+    def refocus(self, focus: float, *, blur: float | None = None, progress: Report | None = None) -> np.ndarray:
         """The picture as it would be with the focus at any fractional slice.
 
         Parameters
@@ -66,6 +71,8 @@ class FocusResult:
         blur
             The blur radius, in pixels, for each slice's step: more is a wider aperture. Left out, it is the stack's
             own, or after the fast mode a hundredth of the picture's side over the sweep.
+        progress
+            Is called with the fraction done, and may raise `Cancelled`.
         """
         checks.positive("blur", blur, or_zero=True)
         if not math.isfinite(focus):
@@ -76,8 +83,23 @@ class FocusResult:
         stations = numbers if self.optics is None else self.optics.stations(self.count)
         away = np.interp(self.slice_depth, numbers, stations) - np.interp(focus, numbers, stations)
         away -= focus - np.clip(focus, 0, self.count - 1)
-        picture = refocused(self._channels_last, np.abs(away * blur).astype(np.float32), self.aperture)
+        picture = refocused(
+            self._channels_last, np.abs(away * blur).astype(np.float32), self.aperture, Progress.of(progress)
+        )
         return picture[..., 0] if self.channel_axis is None else np.moveaxis(picture, 2, self.channel_axis)
+
+    def valid_box(self) -> tuple[slice, slice]:
+        """The rows and columns of a large rectangle inside the valid area: `result.image[result.valid_box()]`."""
+        top, left, (bottom, right) = 0, 0, self.valid.shape
+        while top < bottom and left < right:
+            box = self.valid[top:bottom, left:right]
+            filled = [rim.mean() for rim in (box[0], box[-1], box[:, 0], box[:, -1])]
+            if min(filled) == 1:
+                return slice(top, bottom), slice(left, right)
+            worst = int(np.argmin(filled))
+            top, bottom = top + (worst == 0), bottom - (worst == 1)
+            left, right = left + (worst == 2), right - (worst == 3)
+        raise ValueError("the slices have no area in common; leave out those that moved farthest")
 
     def surface(self, *, side: int = 512) -> Surface:
         """The valid area as a mesh with at most `side` vertices along a side."""
@@ -105,10 +127,7 @@ class FocusResult:
         height, width = self.depth.shape
         pixel = self.optics and self.optics.footprint(self.reference)
         if self.optics is None or pixel is None:
-            pixel = 1.0
-            ends = np.array([0.0, self.count - 1])
-            heading = 1 if self.optics is None else np.sign(np.diff(self.optics.distance(ends))[0])
-            depth = slices * (heading * self.relief)
+            pixel, depth = 1.0, slices * self.relief
         else:
             depth = self.optics.distance(slices)
             if self.optics.focus_distances is not None:  # a camera sees in perspective
@@ -117,8 +136,12 @@ class FocusResult:
 
     @property
     def relief(self) -> float:
-        """The pixels for each slice at which a surface of unknown proportions is shown."""
-        return max(self.depth.shape) / (3 * (self.count - 1))
+        """The pixels for each slice at which a surface of unknown proportions is shown.
+
+        It is negative if the sweep is known to come towards the viewer.
+        """
+        heading = 1 if self.optics is None else np.sign(np.diff(self.optics.distance(np.arange(2.0)))[0])
+        return float(heading * max(self.depth.shape) / (3 * (self.count - 1)))
 
     @property
     def _channels_last(self) -> np.ndarray:
