@@ -88,7 +88,8 @@ class GradientDescent:
 
     g and c are largest at 0, which gives a step τ that cannot raise the energy. A potential with a corner is rounded
     into its Moreau envelope, of a width that starts at `heat` and falls as 1/√steps. Inputs: `observed`, `weight`,
-    `knee`, `data_knee`, `data_curvature` (‖K‖²), `data_diagonal` (of KᵀK), `heat`, `cooling`; optionally `trust` and `guess`.
+    `knee`, `data_knee`, `data_curvature` (‖K‖²), `data_diagonal` (of KᵀK), `heat`, `cooling`;
+    optionally `trust` and `guess`.
     """
 
     prior: Potential

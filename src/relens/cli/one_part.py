@@ -1,0 +1,86 @@
+"""What the commands share that take one picture or one volume."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from ..io import check_writable, read_picture, write_picture
+from ..io.atomic import check_output
+from ..io.pictures import holds_floats
+from ..layout import Layout
+from ..picture import Picture
+from ..recipe import Recipe
+from .recipes import parse_blur
+
+kernel_option = click.option("--psf", help="The blur: a file or a model, as for `relens deconvolve`.")
+
+
+class OnePart:
+    """A file's picture, without its alpha. Outputs are checked on creation, before any work."""
+
+    def __init__(self, source: Path, outputs: Sequence[Path | None], other_inputs: Sequence[Path | None] = ()) -> None:
+        named = [path for path in outputs if path is not None]
+        if len({path.resolve() for path in named}) < len(named):
+            raise ValueError(f"two outputs are both {named[0]}; give each its own name")
+        for output in named:
+            check_output(output, [path for path in (source, *other_inputs) if path is not None])
+        self.picture = read_picture(source).without_alpha()
+        if any(size > 1 and axis in "TC" for axis, size in zip(self.picture.axes, self.data.shape, strict=True)):
+            raise ValueError(f"{source} has axes {self.picture.axes}; this command takes one picture or one volume")
+        self.layout = Layout(self.picture, tuple(at for at, axis in enumerate(self.picture.axes) if axis != "S"))
+        self._output = named[0] if named else None
+        if outputs and outputs[0] is not None:
+            check_writable(outputs[0], self.picture, self.stored_type)
+
+    @property
+    def data(self) -> Any:
+        return self.picture.data
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"channel_axis": self.layout.channel_axis, "spacing": self.layout.spacing}
+
+    @property
+    def stored_type(self) -> Any:
+        return self.data.dtype if self.data.dtype.kind in "ui" else np.float32
+
+    def kernel(self, psf: str | None) -> Any:
+        """The PSF that `--psf` names, on this picture's pixels."""
+        if psf is None:
+            return None
+        blur = parse_blur(psf, self._output or Path(tempfile.gettempdir(), "unused"))
+        return Recipe("deconvolve", blur=blur).arguments(self.layout, next(self.layout.parts()))["psf"]
+
+    def write(self, path: Path, pixels: np.ndarray) -> None:
+        write_picture(path, self.picture.with_data(pixels).as_type(self.stored_type))
+
+    def write_marks(self, path: Path, marks: np.ndarray) -> None:
+        """A map of the pixels, as 0 and 255."""
+        axes = self.picture.axes
+        scale = self.picture.scale and tuple(self.picture.scale[at] for at in self.layout.together)
+        write_picture(path, Picture(marks * np.uint8(255), axes.replace("S", ""), scale, self.picture.unit))
+
+    def write_floats(self, path: Path, pixels: np.ndarray) -> None:
+        write_picture(path, replace(self.picture, data=pixels))
+
+
+def check_holds_floats(path: Path | None) -> None:
+    if path is not None and not holds_floats(path):
+        raise ValueError(f"cannot write {path}: these values are not whole numbers; use .tif")
+
+
+def read_mask(path: Path) -> np.ndarray:
+    """True where a picture is not black."""
+    picture = read_picture(path).without_alpha()
+    marked = np.asarray(picture.data) != 0
+    return marked if picture.channel_axis is None else marked.any(axis=picture.channel_axis)
+
+
+def whole_numbers(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    """A click callback for values such as 64,64."""
+    return None if text is None else tuple(click.INT(part, parameter, context) for part in text.split(","))

@@ -1,0 +1,43 @@
+"""The base of widgets that work on the one picture or volume on display."""
+
+from typing import Any
+
+import numpy as np
+
+import relens
+
+from ..layout import Layout
+from .base import TaskWidget
+from .jobs import Work
+from .layers import appearance, picture_of, placement, visible_region
+from .recipes import RecipeWidget
+
+
+class OnePartWidget(TaskWidget):
+    """Of a time series or a set of channels, it takes the one that the sliders show."""
+
+    def part_of(self, layer: Any) -> tuple[Any, Layout]:
+        layout = Layout.of(picture_of(layer, self.viewer).without_alpha(), None)
+        return layout.picture.data[next(layout.parts(visible_region(layer, self.viewer, 1)))], layout
+
+    def arguments(self) -> tuple[Any, dict[str, Any]]:
+        """The picture, and the options that go with it."""
+        data, self._layout = self.part_of(self.source)
+        return data, {"channel_axis": self._layout.channel_axis, "spacing": self._layout.spacing}
+
+    def work(self) -> Work:
+        (data, given), function, options = self.arguments(), getattr(relens, self.task), self.options()
+        return lambda progress: function(data, **given, **options, progress=progress)
+
+    def place(self, source: Any, leading: tuple[str, ...] = ()) -> dict[str, Any]:
+        return placement(source, axes=self._layout.together if self._layout.looped else None, leading=leading)
+
+    def add_picture(self, pixels: np.ndarray, source: Any, suffix: str, leading: tuple[str, ...] = ()) -> Any:
+        """Add a result that looks like its source, and lies on it."""
+        if self._layout.channel_axis is not None and not source.rgb:
+            raise ValueError("This layer's colours are not its last axis; convert it to RGB.")
+        whole = self._layout.picture
+        flat = pixels.reshape((1,) * (whole.data.ndim - 1) + (-1,))
+        shown = RecipeWidget.for_display(whole, flat).reshape(pixels.shape)
+        looks = self.place(source, leading) | appearance(source)
+        return self.add_layer("image", shown, name=f"{source.name} {suffix}", **looks)
