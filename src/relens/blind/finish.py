@@ -1,0 +1,74 @@
+"""The last step: deconvolution with an estimated kernel, of a picture that may break the model."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..core.engines import EngineName
+from ..core.planes import level_and_contrast
+from ..core.progress import Progress
+from ..restore.deconvolve import deconvolve
+from ..restore.energy import PSF_ERROR
+from .capture import Capture
+from .evidence import model_error
+from .kernels import odd, spread
+from .regions import informative_region
+from .relevance import precision, predicted_frame
+from .tone import Tone
+
+DEGREES = 9.0  # Student's ν: pixels within √ν deviations keep their full weight
+LEAST_TRUST = 0.02
+CLIPPED_TRUST = 0.1
+LEAK_SHARE = 0.8
+LARGEST_LEAK = 0.2  # of the contrast
+
+
+def finish(
+    capture: Capture, psf: np.ndarray, tone: Tone, engine: EngineName, progress: Progress, **options: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sharp planes, and the relevance map. `options` go to `deconvolve`."""
+    light = tone.decode(capture.clean)
+    contrast = level_and_contrast(light)[1]
+    unit = float(tone.slope(level_and_contrast(capture.clean)[0]))
+    sigma = max(capture.noise * unit, PSF_ERROR * contrast)
+    trust, relevance = None, np.ones(light.shape[1:], np.float32)
+    if capture.robust:
+        white = float(tone.decode([[capture.white]])[0, 0])
+        light = predicted_frame(light, psf, sigma, white, engine, progress.part(0, 0.4))
+        trust, progress = _weigh(capture, tone, light, sigma, relevance), progress.part(0.4, 1)
+
+    grey = light.mean(axis=0)
+    leak = LEAK_SHARE * model_error(grey[informative_region(grey, max(512, 4 * len(psf)))], psf)
+    leak = min(leak, LARGEST_LEAK * contrast)
+    if trust is not None and leak > sigma and np.isfinite(capture.white):
+        trust *= _round_the_lights(capture, psf, max((sigma / leak) ** 3, LEAST_TRUST))
+    if tone.gamma != 1:  # the noise and the eye's tolerance are even in the encoded values
+        evened = np.clip(unit / tone.slope(capture.clean), 0.3, 3)
+        trust = evened if trust is None else np.multiply(trust, evened, out=trust)
+    sharp = deconvolve(
+        light, psf, sigma=max(sigma, leak), trust=trust, channel_axis=0, engine=engine, progress=progress, **options
+    )
+    return tone.encode(sharp), relevance
+
+
+def _weigh(capture: Capture, tone: Tone, light: np.ndarray, sigma: float, relevance: np.ndarray) -> np.ndarray:
+    """Each channel's trust. `light` goes from the prediction to the observation where that is believed, and
+    `relevance` falls to the least of the channels' weights."""
+    trust = np.empty_like(light)
+    for index, predicted in enumerate(light):
+        residual = tone.decode(capture.planes[index : index + 1])[0] - predicted
+        clipped = (capture.clean[index] >= capture.white) & (residual < -sigma)
+        weight = np.minimum(2 * precision((residual / sigma) ** 2, DEGREES), 1) ** 2
+        weight[clipped] = 0
+        predicted += residual * weight**2
+        trust[index] = np.where(clipped, np.float32(CLIPPED_TRUST), np.maximum(weight, LEAST_TRUST))
+        np.minimum(relevance, weight, out=relevance)
+    return trust
+
+
+def _round_the_lights(capture: Capture, psf: np.ndarray, least: float) -> np.ndarray:
+    """Less trust near clipped lights, where an error in the kernel is multiplied by a brightness without bound."""
+    reach = odd(min(max(spread(psf), 3), 31))
+    away = cv2.erode(np.all(capture.clean < capture.white, axis=0).astype(np.float32), np.ones((reach, reach)))
+    return cv2.GaussianBlur(away, (0, 0), reach / 5) ** 2 * (1 - least) + least

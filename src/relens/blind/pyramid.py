@@ -1,0 +1,100 @@
+"""Kernels from coarse to fine, with their support found on the way."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from ..core.engines import NUMPY, NumpyEngine
+from ..core.progress import SILENT, Progress
+from .kernels import bounds, centroid, compact, enlarged, mosaic, odd
+from .regions import filled, informative_region, salience, shrunk
+from .schedule import RATIO, STEPS, alternation_at, coarsest_level, first_kernels, schedule_at, side_at
+
+LEAST_WINDOW = 21  # room for a faint tail that coarser levels could not see
+LEAST_REGION = 384
+LARGEST_REGION = 1024
+REGION_PER_KERNEL = 6
+LEAST_TRUSTED = 0.3  # of the edges; with less, white is the subject rather than a flaw
+
+
+@dataclass(frozen=True)
+class Level:
+    """The informative part of the frames at one scale, round 0 at a contrast of 1."""
+
+    frames: np.ndarray
+    trust: np.ndarray
+    noise: float
+    contrast: float
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    """Grey float32 frames (frame, rows, columns), their trust (frame or 1, rows, columns), and their noise level."""
+
+    frames: np.ndarray
+    trust: np.ndarray
+    noise: float
+    robust: bool = True
+    _shrunk: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
+
+    def level(self, index: int, side: int) -> Level:
+        """What a kernel of this side, in the level's own pixels, is estimated on."""
+        frames, trust = self._scaled(index)
+        size = max(min(REGION_PER_KERNEL * side, LARGEST_REGION), LEAST_REGION, 3 * side)
+        region = informative_region(frames.mean(axis=0), size, trust.mean(axis=0))
+        frames, trust = frames[:, *region], trust[:, *region]
+        frames = frames - frames.mean()
+        if trust.min() < 1:
+            # A clipped light is ringed by the unclipped part of its own streak.
+            reach = np.ones((odd(min(side, 31) / 2),) * 2)
+            wide = np.stack([cv2.erode(layer, reach) for layer in trust]) ** 4
+            slopes = np.abs(np.gradient(frames, axis=(1, 2))).sum(axis=0)
+            enough = (one for one in (wide, trust) if np.sum(one * slopes) > LEAST_TRUSTED * slopes.sum())
+            trust = next(enough, np.ones_like(trust))
+            frames = filled(frames, trust)
+        contrast = float(frames.std()) or 1.0
+        return Level(frames / contrast, trust, self.noise / RATIO**index / contrast, contrast)
+
+    def _scaled(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        if index not in self._shrunk:
+            (frames, trust), factor = (
+                (self._scaled(index - 2), 2) if index > 2 else ((self.frames, self.trust), RATIO**index)
+            )
+            self._shrunk[index] = shrunk(frames, factor), shrunk(trust, factor)
+        return self._shrunk[index]
+
+    def refine(self, index: int, kernels: np.ndarray, progress: Progress = SILENT, steps: int = STEPS) -> np.ndarray:
+        """Alternate on one level."""
+        side = kernels.shape[1]
+        level = self.level(index, side)
+        inputs = {"observed": level.frames, "trust": level.trust, "kernels": kernels}
+        inputs["salience"] = salience(level.frames.mean(axis=0), side)
+        inputs |= schedule_at(NUMPY, index, side, level.noise / len(kernels) ** 0.5, steps)
+        run = NumpyEngine().begin(alternation_at(index, self.robust), inputs)
+        for _, share in progress.each(range(steps)):
+            share.show("psf", mosaic(run.advance(1).result()))
+        return compact(run.result())
+
+    def start(self, side: int, index: int, progress: Progress = SILENT) -> np.ndarray:
+        """Kernels on the level `index`, from nothing, for a blur that is at most `side` across on level 0."""
+        top = max(coarsest_level(side), index)
+        first = self.refine(top, first_kernels(len(self.frames), side_at(top, side)), progress.part(0, 0.05))
+        return self.descend(first, side, top, index, progress.part(0.05, 1))
+
+    def descend(self, kernels: np.ndarray, side: int, top: int, index: int, progress: Progress = SILENT) -> np.ndarray:
+        """From the level `top` down to `index`. The window follows the support, up to `side` on level 0."""
+        for done, level in enumerate(range(top - 1, index - 1, -1)):
+            share = progress.part(*((count / (top - index)) ** 2 for count in (done, done + 1)))
+            kernels = self.refine(level, _next_window(kernels, side_at(level, side)), share)
+        return kernels
+
+
+def _next_window(kernels: np.ndarray, most: int) -> np.ndarray:
+    """The kernels one level finer, with room to grow, and as well centred as that room allows."""
+    box = bounds(kernels, 0.01)
+    side = min(max(odd(2 * np.ptp(box, axis=0).max() + 6), LEAST_WINDOW), most)
+    room = (side // 2 - 1) / RATIO
+    low, high = box[1] - room, box[0] + room
+    centre = np.where(low <= high, np.clip(centroid(kernels.mean(axis=0)), low, high), box.mean(axis=0))
+    return enlarged(kernels, RATIO, side, centre)

@@ -1,0 +1,59 @@
+"""The search for one picture's kernel: rival starts, judged by their likelihood."""
+
+import math
+
+import numpy as np
+
+from ..core.parallel import parallel_map
+from ..core.progress import Progress
+from .evidence import surprise
+from .kernels import no_blur, odd, spread
+from .pyramid import Pyramid
+from .regions import informative_region
+from .schedule import RATIO, side_at
+from .streaks import streak_kernel
+
+SIDE_STEP = 1.6
+LEAST_RIVAL = 23
+JUDGED_SIDE = 81  # rivals meet on the finest level where no kernel is larger
+STREAK_REGION = 1200
+STREAK_CREDIT = 0.15  # agreeing streaks are evidence of their own
+
+# The edges of a sharp photograph are not quite steps, so it seems to have a small blur.
+SHARP_SPREAD = 1.3
+SHARP_PEAK = 0.25
+SHARP_GAIN = 0.45
+
+
+def search(pyramid: Pyramid, side: int, progress: Progress) -> np.ndarray:
+    """The (1, n, n) kernel, at most `side` across, of the pyramid's one frame.
+
+    A start that is far too coarse can lock on to the scene's own pattern, and one too fine misses a long blur. So
+    the pyramid is entered at several heights.
+    """
+    count = 1 + max(int(math.log(side / LEAST_RIVAL, SIDE_STEP)), 0)
+    if count == 1:
+        return pyramid.start(side, 0, progress)
+    meeting = max(math.ceil(math.log(side / JUDGED_SIDE, RATIO)), 1)
+    sides = [odd(side / SIDE_STEP**index) for index in range(count)]
+    rivals = parallel_map(lambda size, share: pyramid.start(size, meeting, share), sides, progress.part(0, 0.5))
+    level = pyramid.level(meeting, max(rival.shape[1] for rival in rivals))
+    best = min(rivals, key=lambda rival: surprise(level, rival[0], side_at(meeting, side)))
+    return pyramid.descend(best, side, meeting, 0, progress.part(0.5, 1))
+
+
+def verdict(pyramid: Pyramid, kernels: np.ndarray, side: int, progress: Progress) -> np.ndarray:
+    """These kernels, or that of the lights' streaks, or none if the picture is sharp."""
+    level = pyramid.level(0, kernels.shape[1])
+    streak = None
+    if pyramid.trust.min() < 1:
+        region = informative_region(pyramid.frames[0], STREAK_REGION)
+        streak = streak_kernel(pyramid.frames[0][region], pyramid.trust[0][region], side)
+    doubtful = kernels.max() > SHARP_PEAK
+    if streak is None and not doubtful:
+        return no_blur(1, 1) if spread(kernels[0]) < SHARP_SPREAD else kernels
+    unblurred, found = (surprise(level, kernel[0], side) for kernel in (no_blur(1, 1), kernels))
+    if streak is not None and surprise(level, streak, side) - STREAK_CREDIT < min(found, unblurred):
+        return pyramid.refine(0, streak[None], progress)
+    sharp = spread(kernels[0]) < SHARP_SPREAD or (doubtful and unblurred - found < SHARP_GAIN)
+    return no_blur(1, 1) if sharp else kernels

@@ -1,0 +1,58 @@
+"""What a camera does to light after the blur: it clips it, and it encodes it with a gamma."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+USUAL_GAMMA = 2.2
+TOE = 0.06  # of white; under it the curve goes on straight, so that its inverse has a finite slope
+CLIP_MARGIN = 0.02  # of the range: compression roughens a clipped plateau
+LEAST_PLATEAU = 16  # pixels
+
+
+@dataclass(frozen=True)
+class Tone:
+    """light = white·(value / white)^gamma."""
+
+    gamma: float = 1.0
+    white: float = 1.0
+
+    @staticmethod
+    def of(planes: Any, gamma: float) -> "Tone":
+        return Tone(gamma, max(float(planes.max()), 1e-30))
+
+    def decode(self, values: Any) -> np.ndarray:
+        """Float32 light. It may be `values` itself."""
+        return self._curve(np.asarray(values, np.float32), self.gamma, TOE)
+
+    def encode(self, light: np.ndarray) -> np.ndarray:
+        return self._curve(light, 1 / self.gamma, TOE**self.gamma)
+
+    def slope(self, values: Any) -> Any:
+        """The light in one unit of value."""
+        return self.gamma * np.maximum(values / np.float32(self.white), TOE) ** (self.gamma - 1)
+
+    def _curve(self, values: np.ndarray, exponent: float, toe: float) -> np.ndarray:
+        if exponent == 1:
+            return values
+        result = np.empty_like(values)
+        for index, plane in enumerate(values):
+            share = plane * np.float32(1 / self.white)
+            tangent = np.minimum(share - toe, 0) * (exponent * toe ** (exponent - 1))
+            result[index] = (np.maximum(share, toe) ** exponent + tangent) * self.white
+        return result
+
+
+def may_be_encoded(planes: Any) -> bool:
+    """Floats state no black level, and deep grey pictures come from instruments, which are linear."""
+    return planes.dtype == np.uint8 or (planes.dtype == np.uint16 and len(planes) > 1)
+
+
+def clipping_level(planes: Any) -> float:
+    """The value from which pixels count as clipped: infinite, unless they pile up at the picture's maximum."""
+    low, high = float(planes.min()), float(planes.max())
+    piled = np.count_nonzero(planes == high)
+    just_under = np.count_nonzero(planes > high - (high - low) * CLIP_MARGIN / 4) - piled
+    return high - (high - low) * CLIP_MARGIN if piled >= max(LEAST_PLATEAU, just_under) else math.inf
