@@ -14,6 +14,7 @@ KINDS = {"photograph": 0.42, "dead_leaves": 0.35, "fabric": 0.1, "cells": 0.1, "
 PICTURES = 1600
 COLOUR_SHARE = 0.1
 CORRELATED_SHARE = 0.22
+DRAWN_SHARE = 0.04
 
 _FREQUENCIES = np.meshgrid(fft.fftfreq(PATCH), fft.fftfreq(PATCH), indexing="ij", sparse=True)
 _BLOCK_RESPONSE = np.abs(fft.fft(fft.dct(np.eye(8), axis=0, norm="ortho"), PATCH)) ** 2 / PATCH
@@ -50,6 +51,8 @@ def _example(rng: np.random.Generator, pictures: dict[str, np.ndarray]) -> Examp
     grey, guide = patch @ rng.dirichlet((3, 3, 3)), np.zeros((PATCH, PATCH))
     if rng.random() < (0.55 if kind == "cells" else 0.02):
         return _photon_counts(rng, grey)
+    if rng.random() < DRAWN_SHARE:
+        kind, grey = "cells", _drawn(rng, grey)
     correlated = rng.random() < CORRELATED_SHARE
     sigma = _between(rng, 9, 60) if rng.random() < (0.4 if correlated else 0.85) else _between(rng, 1.5, 12)
     if kind != "cells" and rng.random() < COLOUR_SHARE * (2 if correlated else 0.8) and np.ptp(patch, axis=2).max() > 2:
@@ -65,6 +68,14 @@ def _example(rng: np.random.Generator, pictures: dict[str, np.ndarray]) -> Examp
         spectrum[0, 0] *= _between(rng, 0.7, 1.4)
     weight = (sigma / 25) ** 0.8 / max(spectrum[:2, :2].mean(), 1) ** 0.4
     return Example(clean + noise, guide, noise_code(spectrum), clean, weight)
+
+
+def _drawn(rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
+    """What no lens has softened: a few flat tones with stepped edges, or lone pixels."""
+    if rng.random() < 0.2:
+        return (rng.random(grey.shape) < _between(rng, 0.001, 0.01)) * rng.uniform(60, 255, grey.shape)
+    smooth, tones = cv2.GaussianBlur(grey, None, _between(rng, 0.5, 5)), rng.integers(2, 5)
+    return rng.uniform(0, 255, tones)[np.digitize(smooth, np.quantile(smooth, np.sort(rng.random(tones - 1))))]
 
 
 def _noise(rng: np.random.Generator, correlated: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import fft
 
 from ..core import checks
+from ..core.engines import NUMPY
 from ..core.namespace import Array, Namespace
 from ..core.noise import Stabiliser, colours
 from ..core.noise.estimate import sample_sheets
 from ..core.plan import Plan
+from ..core.planes import sample_patches
 from ..core.solvers.admm import SpectralADMM
 from ..core.solvers.base import Inputs
 from ..core.solvers.in_turns import InTurns
@@ -18,9 +19,9 @@ from ..core.solvers.plug_and_play import PlugAndPlay
 from ..core.solvers.reaction_diffusion import GRID, REACH, guides, mixed, noise_code, trained_step
 from .energy import LEAST_NOISE, Energy
 from .planners import plan_admm
+from .slabs import THICKEST, Slabs
 
 TILE = 160_000  # samples of a grey tile: two of them make a 512×512 picture
-DEPTH = GRID  # slices of a volume that are transformed together
 FUSABLE = 10  # JAX halves a step that costs a hundred local ones, but takes five times as long to compile it
 
 OPENING_STEPS = 40
@@ -48,26 +49,29 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
     # Told of too little noise, the step would leave it in patches. A weaker result is a blend instead.
     overstated, kept = max(energy.strength, 1.0), max(1.0 - energy.strength, 0.0)
     units = np.float32(np.sqrt(powers) * overstated / noise.sigma).reshape(-1, *[1] * (planes.ndim - 1))
+    slabs = None
+    if planes.ndim == 4:
+        slabs = Slabs.suiting(np.concatenate([stabiliser(NUMPY, patch) for patch in sample_patches(planes, 48**3, 4)]))
 
     def feed(xp: Namespace, tile: Array, *, sigma: Array) -> Inputs:
         stable, unit = stabiliser(xp, tile), xp.maximum(sigma, least) * units
         observed = (mixed(basis, stable) if joint else stable) / unit
         inputs = {"stable": stable, "unit": unit, "picture": tile}
-        if planes.ndim == 4:
-            sheets = _to_depth_cosines(xp, observed)
+        if slabs:
+            sheets = slabs(xp, observed)
             code = np.repeat(codes, sheets.shape[0] // channels, axis=0)
-            return inputs | {"observed": sheets, "code": code, "guide": guides(sheets, DEPTH)}
-        return inputs | {"observed": observed, "code": codes} | ({"guide": guides(observed, channels)} if joint else {})
+            return inputs | {"observed": sheets, "code": code}
+        return inputs | {"observed": observed, "code": codes} | ({"guide": guides(observed)} if joint else {})
 
     def finish(xp: Namespace, result: Array, inputs: Inputs) -> Array:
         stable = inputs["stable"]
-        result = (result if planes.ndim == 3 else _from_depth_cosines(xp, result, stable.shape)) * inputs["unit"]
+        result = (slabs.inverse(result, stable.shape) if slabs else result) * inputs["unit"]
         restored = stabiliser.inverse(xp, mixed(basis.T, result) if joint else result, stable)
         return restored + (inputs["picture"] - restored) * kept if kept else restored
 
-    halo = (DEPTH, REACH, REACH)[1 - planes.ndim :]
+    halo = (THICKEST, REACH, REACH)[1 - planes.ndim :]
     samples = TILE * channels * (1 if planes.ndim == 3 else 6)
-    turns = channels * (1 if planes.ndim == 3 else DEPTH)
+    turns = channels * (1 if planes.ndim == 3 else THICKEST)
     solver, settings = InTurns(trained_step(), turns), {"sigma": noise.sigma}
     return Plan(
         solver, feed, finish, turns, lambda _: halo, settings, tile_samples=samples, grid=GRID, fusable=FUSABLE / turns
@@ -92,24 +96,3 @@ def plan_learned_deconvolve(energy: Energy) -> Plan:
     halo = tuple(max(reach, REACH) for reach in opening.halo(OPENING_STEPS))
     solver = PlugAndPlay(opening.solver, OPENING_STEPS)
     return replace(opening, solver=solver, feed=feed, stop=ROUNDS, halo=lambda _: halo, fusable=FUSABLE)
-
-
-_DEPTH_COSINES = fft.dct(np.eye(DEPTH, dtype=np.float32), axis=0, norm="ortho")
-_DEPTH_SHIFTS = (0, DEPTH // 2)
-
-
-def _to_depth_cosines(xp: Namespace, volume: Array) -> Array:
-    """Planes that gather what neighbouring slices share, with the noise as it was: two staggered block transforms."""
-    _, depth, height, width = volume.shape
-    stacks = [
-        xp.pad(volume, [(0, 0), (shift, -(depth + shift) % DEPTH), (0, 0), (0, 0)], mode="symmetric")
-        for shift in _DEPTH_SHIFTS
-    ]
-    return (_DEPTH_COSINES @ xp.concatenate(stacks, 1).reshape(-1, DEPTH, height * width)).reshape(-1, height, width)
-
-
-def _from_depth_cosines(xp: Namespace, sheets: Array, shape: tuple[int, ...]) -> Array:
-    channels, depth, height, width = shape
-    stacks = (_DEPTH_COSINES.T @ sheets.reshape(-1, DEPTH, height * width)).reshape(channels, -1, height, width)
-    second = depth + -depth % DEPTH + _DEPTH_SHIFTS[1]
-    return (stacks[:, :depth] + stacks[:, second : second + depth]) * 0.5

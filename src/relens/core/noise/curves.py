@@ -11,6 +11,7 @@ BINS = 12
 LEAST_IN_BIN = 24
 QUIET_SHARE = 0.4
 KNOTS = 4
+TRUSTED = 0.4  # the doubt up to which a bin counts as evidence for a richer law
 # What a richer law must gain, in the mean misfit of the bins, to be believed.
 LINE_PRICE = 0.12
 BEND_PRICE = 0.3
@@ -39,10 +40,14 @@ def fit_curve(blocks: Blocks, channel: int, usable: np.ndarray) -> Curve:
     if np.quantile(ratios, 0.2) > 3:  # little is left at high frequencies, as after a camera's processing
         power, doubt = bins.middle, np.full(len(ratios), 0.1)
     else:
-        power, doubt = bins.high, np.log(np.maximum(ratios / max(np.quantile(ratios, 0.2), 1), 1))
+        usual = max(np.quantile(ratios, 0.2) if ratios.min() > 1.3 else 1, 1)
+        power, doubt = bins.high, np.log(np.maximum(ratios / usual, 1))
     scatter = np.hypot(0.08, np.sqrt(0.15 / bins.counts))
-    laws = [(0.0, 1), (LINE_PRICE, 2), *([(BEND_PRICE, KNOTS)] if len(power) >= 2 * KNOTS - 1 else [])]
-    fits = [(price, *_fit(bins.levels, power, scatter, doubt, knots)) for price, knots in laws]
+    laws = [(0.0, 1), (LINE_PRICE, 2), (BEND_PRICE, KNOTS)]
+    trusted = np.count_nonzero(doubt < TRUSTED)
+    fits = [
+        (price, *_fit(bins.levels, power, scatter, doubt, knots)) for price, knots in laws if trusted >= 2 * knots - 2
+    ]
     return min(fits, key=lambda fit: fit[0] + fit[1])[2]
 
 

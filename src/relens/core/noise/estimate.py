@@ -9,7 +9,7 @@ import numpy as np
 from .. import checks
 from ..engines import NUMPY
 from ..planes import sample_patches, to_planes
-from . import colours
+from . import cells, colours
 from .blocks import Blocks, to_sheets
 from .curves import fit_curve
 from .model import Curve, NoiseModel
@@ -82,14 +82,19 @@ def _estimate(sheets: np.ndarray) -> NoiseModel:
     if black is not None:
         unclipped &= _clear_of(sheets, black, blocks)
         curves = [fit_curve(blocks, channel, _enough(usable & unclipped, usable)) for channel in range(len(sheets))]
-    # Between empty blocks lie either a few photons or the edges of a drawing.
-    if usable is open_ground or Survey.of(blocks, 0, usable).is_white:
-        model = _with_floor(blocks, curves, _enough(usable & unclipped, usable), colours.share_edges(sheets))
-        if model is not None:
-            counted = black is not None and _gap(sheets) > 0.4 * model.sigma  # whole photons, in a flat picture
-            return replace(model, black=None if counted else black, white=white)
-    flat_inside = empty & np.any((blocks.means > 0) & (blocks.means < 1), 0)
-    return _without_floor(blocks, unclipped | flat_inside)
+    usable, raw = _enough(usable & unclipped, usable), Survey.of(blocks, 0, usable)
+    model = None
+    if raw.is_white or open_ground.sum() >= 0.05 * usable.sum():  # or else these are the edges of a drawing
+        model = _with_floor(blocks, curves, usable, colours.share_edges(sheets))
+    if model is None:
+        flat_inside = empty & np.any((blocks.means > 0) & (blocks.means < 1), 0)
+        return _without_floor(sheets, blocks, unclipped | flat_inside)
+    counted = black is not None and _gap(sheets) > 0.4 * model.sigma  # whole photons, in a flat picture
+    model = replace(model, black=None if counted else black, white=white)
+    plain = raw.is_white and model.uniform
+    if plain or (raw.band_limited and model.spectra) or model.sigma <= HARMLESS * sheets.std():
+        return model
+    return cells.checked(sheets, model)
 
 
 def _with_floor(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> NoiseModel | None:
@@ -115,15 +120,18 @@ def _with_floor(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: 
     return NoiseModel(math.sqrt(variances.mean()), tuple(curves), () if white else tuple(map(as_table, tables)))
 
 
-def _without_floor(blocks: Blocks, usable: np.ndarray) -> NoiseModel:
+def _without_floor(sheets: np.ndarray, blocks: Blocks, usable: np.ndarray) -> NoiseModel:
     """Nothing shows that the picture has noise, so only what its very quietest blocks hold may be called that."""
     if not usable.any():
         return NoiseModel(0.0)
     share = float(np.clip(LEAST_BLOCKS / usable.sum(), 0.04, 0.4))
     surveys = [Survey.of(blocks, channel, usable, (share, 2 * share)) for channel in range(len(blocks.means))]
     measured, doubted = np.mean([(survey.white_power, survey.doubtful_power) for survey in surveys], 0)
-    harmless = HARMLESS**2 * np.mean(blocks.means.var(1) + np.square(blocks.coefficients[..., 1:]).mean((1, 2)))
-    return NoiseModel(math.sqrt(np.clip(harmless, doubted, measured)) if measured > 1e-15 else 0.0)
+    harmless = HARMLESS**2 * float(sheets.var())
+    if measured <= harmless:
+        return NoiseModel(math.sqrt(measured) if measured > 1e-15 else 0.0)
+    between_edges = cells.checked(sheets, NoiseModel(math.sqrt(measured)))
+    return between_edges if between_edges.sigma**2 < measured / 3 else NoiseModel(math.sqrt(max(harmless, doubted)))
 
 
 def _surveys(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> list[Survey]:
@@ -173,8 +181,11 @@ def _without_hot_pixels(sheets: np.ndarray, model: NoiseModel) -> np.ndarray | N
     mended, certain = repaired(NUMPY, stable, strictness=3)
     if certain.sum() < 3 or (contrast := mended.std()) < 1.25:
         return None
-    if np.count_nonzero(np.abs(stable - mended)[certain] > contrast) < max(3, 1e-5 * sheets.size):
+    heights = np.abs(stable - mended)[certain]
+    if np.count_nonzero(heights > contrast) < max(3, 1e-5 * sheets.size):
         return None
+    if np.mean(np.abs(np.diff(repaired(NUMPY, stable)[0])) > 0.8 * np.median(heights)) > 0.02:
+        return None  # the picture itself is that sharp, as a drawing is
     return np.where(repaired(NUMPY, stable)[1], np.roll(sheets, 3, axis=3), sheets)
 
 

@@ -66,7 +66,7 @@ class Survey:
 
     @property
     def is_white(self) -> bool:
-        return bool(self.ring(1, 2)[0] < 2 * self.ring(5, 6)[0])
+        return bool(self.ring(1, 2)[0] < 1.4 * self.ring(5, 6)[0])
 
     @property
     def has_white_floor(self) -> bool:

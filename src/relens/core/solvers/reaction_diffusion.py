@@ -121,7 +121,7 @@ def denoised(xp: Namespace, planes: Array, sigma: Array) -> Array:
     """
     basis = fft.dct(np.eye(planes.shape[0], dtype=np.float32), axis=0, norm="ortho")
     solver, components = trained_step(), mixed(basis, planes) * (1 / sigma)
-    inputs = {"observed": components, "guide": guides(components, len(basis))}
+    inputs = {"observed": components, "guide": guides(components)}
     return mixed(basis.T, solver.step(xp, *solver.start(xp, inputs))) * sigma
 
 
@@ -130,7 +130,6 @@ def mixed(matrix: Array, planes: Array) -> Array:
     return (matrix @ planes.reshape(planes.shape[0], -1)).reshape(planes.shape)
 
 
-def guides(components: Array, group: int) -> Array:
-    """The first plane of each group, which has the most signal, guides the others."""
-    firsts = components.reshape(components.shape[0] // group, group, -1)[:, :1]
-    return (firsts * np.sign(np.arange(group, dtype=np.float32))[:, None]).reshape(components.shape)
+def guides(components: Array) -> Array:
+    """The first component, which has the most signal, guides the others."""
+    return components[:1] * np.sign(np.arange(components.shape[0], dtype=np.float32)).reshape(-1, 1, 1)
