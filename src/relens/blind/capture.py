@@ -9,10 +9,10 @@ import numpy as np
 from ..core import checks
 from ..core.noise import NoiseModel, noise_model
 from ..core.planes import level_and_contrast
+from .defects import despeckle, pasted_patches, robust_deviation
 from .kernels import odd
 from .pyramid import Pyramid
-from .regions import shrunk
-from .relevance import despeckled, robust_deviation
+from .regions import filled, shrunk
 from .tone import Tone, clipping_level
 
 SMALLEST_PICTURE = 8
@@ -28,7 +28,9 @@ class Capture:
     planes
         As they were given.
     clean
-        Float32, without stray pixels.
+        Float32, with specks and pasted patches filled in.
+    usable
+        False on pasted patches.
     noise
         One channel's standard deviation.
     white
@@ -39,6 +41,7 @@ class Capture:
 
     planes: Any
     clean: np.ndarray
+    usable: np.ndarray
     noise: float
     white: float
     robust: bool
@@ -46,16 +49,23 @@ class Capture:
     @staticmethod
     def of(planes: Any, sigma: float | NoiseModel | None, robust: bool) -> "Capture":
         planes = checks.real_array("image", np.asarray(planes))
-        clean = despeckled(planes, level_and_contrast(planes)[1]) if robust else np.array(planes, np.float32, order="C")
+        clean, usable = np.array(planes, np.float32, order="C"), np.ones(planes.shape[1:], bool)
+        if robust:
+            level, contrast = level_and_contrast(clean)
+            usable = ~pasted_patches(clean.mean(axis=0), contrast)
+            if not usable.all():
+                for plane in clean:
+                    plane[:] = filled((plane - level)[None], usable[None].astype(np.float32))[0] + level
+            despeckle(clean, contrast)
         white = clipping_level(clean) if robust else np.inf
-        return Capture(planes, clean, noise_model(sigma, clean).sigma, white, robust)
+        return Capture(planes, clean, usable, noise_model(sigma, clean).sigma, white, robust)
 
     def pyramid(self, tone: Tone) -> Pyramid:
         """Of the mean of the channels' light, since one blur is common to them."""
         grey = tone.decode(self.clean).mean(axis=0, keepdims=True)
         level, contrast = level_and_contrast(grey)
         noise = self.noise * tone.slope(level_and_contrast(self.clean)[0]) / len(self.clean) ** 0.5
-        trust = np.all(self.clean < self.white, axis=0, keepdims=True).astype(np.float32)
+        trust = (np.all(self.clean < self.white, axis=0, keepdims=True) & self.usable).astype(np.float32)
         return Pyramid((grey - level) / contrast, trust, float(noise / contrast), self.robust)
 
 

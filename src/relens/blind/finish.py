@@ -18,6 +18,7 @@ from .relevance import precision, predicted_frame
 from .tone import Tone
 
 DEGREES = 9.0  # Student's ν: pixels within √ν deviations keep their full weight
+MISPLACEMENT = 0.5  # pixels: an estimated kernel misplaces edges by about this much
 LEAST_TRUST = 0.02
 CLIPPED_TRUST = 0.1
 LEAK_SHARE = 0.8
@@ -35,7 +36,7 @@ def finish(
     trust, relevance = None, np.ones(light.shape[1:], np.float32)
     if capture.robust:
         white = float(tone.decode([[capture.white]])[0, 0])
-        light = predicted_frame(light, psf, sigma, white, engine, progress.part(0, 0.4))
+        light = predicted_frame(light, psf, sigma, white, capture.usable, engine, progress.part(0, 0.4))
         trust, progress = _weigh(capture, tone, light, sigma, relevance), progress.part(0.4, 1)
 
     grey = light.mean(axis=0)
@@ -49,7 +50,9 @@ def finish(
     sharp = deconvolve(
         light, psf, sigma=max(sigma, leak), trust=trust, channel_axis=0, engine=engine, progress=progress, **options
     )
-    return tone.encode(sharp), relevance
+    sharp = tone.encode(sharp)
+    np.copyto(sharp, capture.planes, where=~capture.usable)  # a caption was never blurred
+    return sharp, relevance
 
 
 def _weigh(capture: Capture, tone: Tone, light: np.ndarray, sigma: float, relevance: np.ndarray) -> np.ndarray:
@@ -59,8 +62,9 @@ def _weigh(capture: Capture, tone: Tone, light: np.ndarray, sigma: float, releva
     for index, predicted in enumerate(light):
         residual = tone.decode(capture.planes[index : index + 1])[0] - predicted
         clipped = (capture.clean[index] >= capture.white) & (residual < -sigma)
-        weight = np.minimum(2 * precision((residual / sigma) ** 2, DEGREES), 1) ** 2
-        weight[clipped] = 0
+        slope = cv2.magnitude(cv2.Sobel(predicted, -1, 0, 1), cv2.Sobel(predicted, -1, 1, 0)) * (MISPLACEMENT / 8)
+        weight = np.minimum(2 * precision((residual / np.hypot(slope, sigma)) ** 2, DEGREES), 1) ** 2
+        weight[clipped | ~capture.usable] = 0
         predicted += residual * weight**2
         trust[index] = np.where(clipped, np.float32(CLIPPED_TRUST), np.maximum(weight, LEAST_TRUST))
         np.minimum(relevance, weight, out=relevance)

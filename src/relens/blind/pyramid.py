@@ -30,12 +30,16 @@ class Level:
 
 @dataclass(frozen=True)
 class Pyramid:
-    """Grey float32 frames (frame, rows, columns), their trust (frame or 1, rows, columns), and their noise level."""
+    """Grey float32 frames (frame, rows, columns), their trust (frame or 1, rows, columns), and their noise level.
+
+    A `robust` pyramid discounts pixels that break the model. A `wary` one keeps well away from untrusted ones.
+    """
 
     frames: np.ndarray
     trust: np.ndarray
     noise: float
     robust: bool = True
+    wary: bool = False
     _shrunk: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
 
     def level(self, index: int, side: int) -> Level:
@@ -45,7 +49,7 @@ class Pyramid:
         region = informative_region(frames.mean(axis=0), size, trust.mean(axis=0))
         frames, trust = frames[:, *region], trust[:, *region]
         frames = frames - frames.mean()
-        if trust.min() < 1:
+        if self.wary:
             # A clipped light is ringed by the unclipped part of its own streak.
             reach = np.ones((odd(min(side, 31) / 2),) * 2)
             wide = np.stack([cv2.erode(layer, reach) for layer in trust]) ** 4

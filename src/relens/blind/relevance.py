@@ -1,9 +1,7 @@
 """Automatic relevance determination: a precision for each pixel, low where the blur's model does not hold."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
-import cv2
 import numpy as np
 
 from ..core.engines import EngineName
@@ -17,7 +15,6 @@ from ..restore.planners import plan_admm
 STEPS = 16
 STRENGTH = 1.0
 RELAXATION = 1.5
-NORMAL_MAD = 0.6745
 
 
 def precision(squared: Array, degrees: float) -> Array:
@@ -26,25 +23,6 @@ def precision(squared: Array, degrees: float) -> Array:
     That makes the data term Student's t. It is scaled to be 1 for a perfect fit.
     """
     return degrees / (degrees + squared)
-
-
-def robust_deviation(residuals: np.ndarray) -> float:
-    sample = residuals.reshape(-1)[:: max(residuals.size // 50_000, 1) | 1]
-    return float(np.median(np.abs(sample))) / NORMAL_MAD
-
-
-def despeckled(planes: Any, contrast: float) -> np.ndarray:
-    """Float32 planes with lone stray pixels, which no blur can have made, replaced by their neighbours' median."""
-    result = np.array(planes, np.float32, order="C")
-    for plane in result:
-        for _ in range(2):  # clusters yield from the outside in
-            median = cv2.medianBlur(plane, 3)
-            distance = cv2.absdiff(plane, median)
-            least = 0.15 * contrast + 5 * robust_deviation(distance)
-            if distance.max() <= least:
-                break
-            np.copyto(plane, median, where=distance > least + 5 * cv2.medianBlur(distance, 5))
-    return result
 
 
 @dataclass(frozen=True)
@@ -82,7 +60,13 @@ class Prediction(admm.SpectralADMM):
 
 
 def predicted_frame(
-    light: np.ndarray, psf: np.ndarray, sigma: float, white: float, engine: EngineName, progress: Progress
+    light: np.ndarray,
+    psf: np.ndarray,
+    sigma: float,
+    white: float,
+    usable: np.ndarray,
+    engine: EngineName,
+    progress: Progress,
 ) -> np.ndarray:
     """What the camera would have seen without noise, clipping or anything else that is not this blur of a scene."""
     energy = Energy.of(
@@ -91,4 +75,6 @@ def predicted_frame(
     plan = plan_admm(energy)
     fidelity = ClippedStudent((white - energy.offset) / energy.contrast)
     solver = Prediction(energy.prior, fidelity, energy.gradient, RELAXATION)
-    return replace(plan, solver=solver, stop=STEPS, margin=psf.shape, fusable=0.0).run(light, engine, progress)
+    return replace(plan, solver=solver, stop=STEPS, maps={"trust": usable[None]}, margin=psf.shape, fusable=0.0).run(
+        light, engine, progress
+    )

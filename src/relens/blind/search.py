@@ -1,6 +1,8 @@
 """The search for one picture's kernel: rival starts, judged by their likelihood."""
 
+import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from .streaks import streak_kernel
 SIDE_STEP = 1.6
 LEAST_RIVAL = 23
 JUDGED_SIDE = 81  # rivals meet on the finest level where no kernel is larger
+NOTABLE_CLIPPING = 1e-3  # of the pixels
 STREAK_REGION = 1200
 STREAK_CREDIT = 0.15  # agreeing streaks are evidence of their own
 
@@ -29,22 +32,24 @@ def search(pyramid: Pyramid, side: int, progress: Progress) -> np.ndarray:
     """The (1, n, n) kernel, at most `side` across, of the pyramid's one frame.
 
     A start that is far too coarse can lock on to the scene's own pattern, and one too fine misses a long blur. So
-    the pyramid is entered at several heights.
+    the pyramid is entered at several heights. Clipped areas may be lights to shun, or only a pale sky: both are tried.
     """
-    count = 1 + max(int(math.log(side / LEAST_RIVAL, SIDE_STEP)), 0)
-    if count == 1:
+    sides = [odd(side / SIDE_STEP**index) for index in range(1 + max(int(math.log(side / LEAST_RIVAL, SIDE_STEP)), 0))]
+    views = [pyramid, replace(pyramid, wary=True)] if pyramid.trust.mean() < 1 - NOTABLE_CLIPPING else [pyramid]
+    starts = list(itertools.product(views, sides))
+    if len(starts) == 1:
         return pyramid.start(side, 0, progress)
     meeting = max(math.ceil(math.log(side / JUDGED_SIDE, RATIO)), 1)
-    sides = [odd(side / SIDE_STEP**index) for index in range(count)]
-    rivals = parallel_map(lambda size, share: pyramid.start(size, meeting, share), sides, progress.part(0, 0.5))
-    level = pyramid.level(meeting, max(rival.shape[1] for rival in rivals))
-    best = min(rivals, key=lambda rival: surprise(level, rival[0], side_at(meeting, side)))
-    return pyramid.descend(best, side, meeting, 0, progress.part(0.5, 1))
+    rivals = parallel_map(lambda start, share: start[0].start(start[1], meeting, share), starts, progress.part(0, 0.5))
+    level = views[-1].level(meeting, max(rival.shape[1] for rival in rivals))
+    best = np.argmin(
+        [surprise(level, rival[0], side_at(meeting, side)) for rival, _ in progress.part(0.5, 0.6).each(rivals)]
+    )
+    return starts[best][0].descend(rivals[best], side, meeting, 0, progress.part(0.6, 1))
 
 
 def verdict(pyramid: Pyramid, kernels: np.ndarray, side: int, progress: Progress) -> np.ndarray:
     """These kernels, or that of the lights' streaks, or none if the picture is sharp."""
-    level = pyramid.level(0, kernels.shape[1])
     streak = None
     if pyramid.trust.min() < 1:
         region = informative_region(pyramid.frames[0], STREAK_REGION)
@@ -52,6 +57,8 @@ def verdict(pyramid: Pyramid, kernels: np.ndarray, side: int, progress: Progress
     doubtful = kernels.max() > SHARP_PEAK
     if streak is None and not doubtful:
         return no_blur(1, 1) if spread(kernels[0]) < SHARP_SPREAD else kernels
+    pyramid = replace(pyramid, wary=streak is not None)
+    level = pyramid.level(0, kernels.shape[1])
     unblurred, found = (surprise(level, kernel[0], side) for kernel in (no_blur(1, 1), kernels))
     if streak is not None and surprise(level, streak, side) - STREAK_CREDIT < min(found, unblurred):
         return pyramid.refine(0, streak[None], progress)
