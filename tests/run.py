@@ -1,4 +1,4 @@
-"""Install Relens into .venv, with what the real viewer needs, and run the tests: python tests/run.py [PYTEST OPTIONS]"""
+"""Install Relens into .venv, with what the viewer needs, and run the tests: python tests/run.py [PYTEST OPTIONS]"""
 
 import os
 import shutil

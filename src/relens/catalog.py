@@ -59,5 +59,13 @@ TASKS = {
         Task("temporal_super_resolve", "Show fast moving objects sharp, in slow motion.", "fmo"),
         Task("diffuse", "Smooth by diffusion.", "diffuse", planner="relens.diffusion:plan_diffuse"),
         Task("inpaint", "Fill in missing pixels.", "inpaint", planner="relens.inpainting:plan_inpaint"),
+        Task("poisson_edit", "Paste a part of one picture into another, without a seam.", "inpaint"),
+        Task("compress", "Keep the few pixels from which diffusion rebuilds a picture.", "inpaint"),
+        Task("choose_weight", "Find the prior's weight by a rule.", "weight"),
+        Task("weak_membrane", "Smooth a picture, and map its edges.", "mrf"),
+        Task("posterior", "Denoise by sampling, with each pixel's uncertainty.", "mrf"),
+        Task("solve", "Recover a picture from measurements through your own matrix.", "linear"),
+        Task("wiener_filter", "Filter with given signal and noise spectra.", "linear"),
+        Task("condition_number", "Say how hard a blur is to undo.", "linear"),
     )
 }

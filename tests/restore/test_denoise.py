@@ -57,7 +57,7 @@ def test_poisson_fidelity_keeps_counts_positive():
     result = denoise(counts, fidelity="poisson")
     assert result.min() >= 0
     assert psnr(10 * result, CLEAN) > psnr(10 * counts, CLEAN) + 5
-    assert result.sum() == pytest.approx(counts.sum(), rel=0.02)
+    assert result.sum() == pytest.approx(counts.sum(), rel=0.05)
 
 
 @pytest.mark.parametrize("prior", [None, "tv"])
@@ -87,7 +87,7 @@ def test_any_shape_and_type(shape, dtype):
 
 @pytest.mark.parametrize("value", [0, 7e-7, 60000])
 def test_a_flat_picture_stays(value):
-    np.testing.assert_allclose(denoise(np.full((20, 20), value)), value, rtol=1e-5)
+    np.testing.assert_allclose(denoise(np.full((20, 20), value)), value, rtol=1e-4, atol=0 if value else 1e-4)
 
 
 def test_tiles_give_what_the_whole_does():

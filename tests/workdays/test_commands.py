@@ -99,7 +99,7 @@ def test_every_command_explains_its_options(command, name):
 
 
 def test_help_loads_no_numerics():
-    program = "import sys; from relens.cli import relens; relens(['--help'], standalone_mode=False); sys.exit('numpy' in sys.modules)"
+    program = "from relens.cli import relens, sys; relens(['-h'], standalone_mode=False); exit('numpy' in sys.modules)"
     assert b"denoise" in subprocess.run([sys.executable, "-c", program], check=True, capture_output=True).stdout
 
 

@@ -11,7 +11,7 @@ from ..blur import MODELS, Blur
 from ..io import read_picture
 from ..io.atomic import check_output
 from ..recipe import Recipe
-from .parts import PATH, progress_bar
+from .parts import PATH, Decorator, progress_bar
 
 
 def recipe_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -28,6 +28,17 @@ def recipe_options(command: Callable[..., Any]) -> Callable[..., Any]:
     ):
         command = option(command)
     return command
+
+
+def map_option(name: str, help: str) -> Decorator:
+    """An option that names a file with a value for each pixel."""
+    return click.option(f"--{name}", type=PATH, help=f"A file. {help}")
+
+
+def with_maps(options: dict[str, Any], output: Path, *names: str) -> dict[str, Any]:
+    files = {name: options[name] for name in names if options[name] is not None}
+    check_output(output, files.values())
+    return options | {name: read_picture(file).data for name, file in files.items()}
 
 
 def run_recipe(task: str, source: Path, output: Path, options: dict[str, Any], blur: Blur | None = None) -> None:
@@ -51,10 +62,11 @@ psf_option = click.option(
 )
 
 
-def parse_blur(text: str, output: Path) -> Blur:
+def parse_blur(text: str, output: Path | None) -> Blur:
     """The blur that `--psf` names. A file that it reads is kept safe from `output`."""
     if text.partition(":")[0] in MODELS and not Path(text).exists():
         return Blur.parse(text)
     file = text.removeprefix("beads:")
-    check_output(output, [file])
+    if output is not None:
+        check_output(output, [file])
     return Blur.of(read_picture(file), beads=file != text)

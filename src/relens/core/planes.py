@@ -43,7 +43,11 @@ def sample_patches(planes: Any, pixels: int, number: int) -> np.ndarray:
     strides = np.sqrt(list(itertools.islice(itertools.cycle((2, 3, 5, 7, 11)), len(shape))))
     starts = ((0.5 + np.outer(np.arange(number), strides)) % 1 * (np.subtract(shape, patch) + 1)).astype(int)
     cuts = [planes[(slice(None), *map(slice, start, start + patch))] for start in starts]
-    return np.asarray(checks.real_array("image", np.asarray(np.stack(cuts))), np.float32)
+    if checks.is_lazy(planes):
+        import dask
+
+        cuts = dask.compute(*cuts)  # together, so that a chunk is read once
+    return np.asarray(checks.real_array("image", np.stack(cuts)), np.float32)
 
 
 def level_and_contrast(planes: Any) -> tuple[float, float]:

@@ -19,11 +19,14 @@ if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below what panor
 
 
 def read_photo(path: Path) -> Picture:
-    with Image.open(path) as header:
+    too_large = ValueError(f"it claims more pixels than the limit of {MOST_PHOTO_PIXELS:,}")
+    try:
+        header = Image.open(path)
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    with header:
         if header.width * header.height > MOST_PHOTO_PIXELS:
-            raise ValueError(
-                f"it claims {header.width}×{header.height} pixels, past the limit of {MOST_PHOTO_PIXELS:,}"
-            )
+            raise too_large
         is_png, inks = header.format == "PNG", header.mode == "CMYK"
         profile = None if inks else header.info.get("icc_profile")
         # The base class reads the header's EXIF; the PNG class would decode the whole picture to look further.

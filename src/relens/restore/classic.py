@@ -58,7 +58,7 @@ def plan_richardson_lucy(energy: Energy, background: float, regularised: bool) -
     solver = RichardsonLucy(energy.gradient if regularised else None)
     halo = blur_halo(energy.psf)
     samples = spectral_tile(halo, energy.channels, SPECTRAL_TILE)
-    stop = NoiseReached(energy.noise.sigma / energy.contrast, energy.strength)
+    stop = NoiseReached(energy.strength)
     return Plan(solver, feed, energy.finish, stop, lambda _: halo, energy.settings, tile_samples=samples, fusable=0)
 
 
@@ -66,11 +66,10 @@ def plan_richardson_lucy(energy: Energy, background: float, regularised: bool) -
 class NoiseReached:
     """Stops Richardson-Lucy when what it goes on to fit is noise.
 
-    That is when the misfit falls clearly below the noise level or, since a PSF's errors can hold it above that
-    level for ever, when it falls more slowly than steps^-0.1.
+    That is when the residual has turned white, so that neighbouring pixels no longer correlate in it. Errors in the
+    PSF, or correlated noise, can prevent that; then it is when the misfit falls more slowly than steps^-0.1.
     """
 
-    noise: float
     strength: float
     usual: int = 20
     limit: int = 200
@@ -80,8 +79,11 @@ class NoiseReached:
         while run.done < self.limit:
             then, stride = run.done, max(2, run.done // 6)
             run.advance(stride, progress.part(creep(then, self.usual), creep(then + stride, self.usual)))
-            misfit = math.sqrt(np.mean(np.square(run.state.predicted * problem.trust - problem.counts)))
-            levelled = misfit >= before * (max(then, 1) / run.done) ** (0.1 * self.strength)
-            if levelled or misfit <= 0.85 * self.noise * self.strength**0.25:
+            residual = run.state.predicted * problem.trust - problem.counts
+            power = float(np.mean(np.square(residual)))
+            axes = [axis for axis in range(1, residual.ndim) if residual.shape[axis] > 1] or [0]
+            shared = np.mean([np.mean(residual * np.roll(residual, 1, axis)) for axis in axes])
+            white = shared <= power * (0.1 * math.log(max(self.strength, 0.01)) - 0.02)
+            if white or power >= before * (max(then, 1) / run.done) ** (0.2 * self.strength):
                 return
-            before = misfit
+            before = power

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..core import checks
 from ..core.engines import EngineName, check_engine
-from ..core.noise import NoiseModel, noise_model
+from ..core.noise import NoiseModel
 from ..core.plan import Plan
 from ..core.planes import from_planes, to_planes
 from ..core.progress import Progress, Report
-from .choices import FidelityName, PriorName, SolverName
+from .choices import FidelityName, PriorName, SolverName, default_prior
 from .classic import plan_richardson_lucy, plan_wiener
 from .energy import Energy
 from .learned import plan_learned_deconvolve
@@ -38,6 +38,9 @@ def deconvolve(
     weight: float | None = None,
     sigma: float | NoiseModel | None = None,
     iterations: int | None = None,
+    order: int = 1,
+    knee: float | None = None,
+    smoothness: Any = None,
     background: float = 0.0,
     trust: Any = None,
     channel_axis: int | None = None,
@@ -76,6 +79,9 @@ def deconvolve(
         allowance for errors in the PSF.
     iterations
         The number of steps. Left out, it is found from the picture.
+    order, knee, smoothness
+        They shape the prior, as for `denoise`: the derivative that it acts on, the slope at which it starts to keep
+        edges, and a factor on its weight at each pixel.
     background
         A constant that was added after the blur, such as a camera's offset. The result is free of it.
     trust
@@ -115,6 +121,9 @@ def deconvolve(
         weight=weight,
         sigma=sigma,
         iterations=iterations,
+        order=order,
+        knee=knee,
+        smoothness=smoothness,
         background=background,
         trust=trust,
         channel_axis=channel_axis,
@@ -144,12 +153,15 @@ def plan_deconvolve(
     checks.positive("background", background, or_zero=True)
     kernels = psf_planes(psf, planes, channel_axis)
     maps = {} if trust is None else {"trust": _trust_planes(trust, planes, channel_axis)}
+    shaped = terms["order"] != 1 or terms["knee"] is not None or terms["smoothness"] is not None
+    if shaped and (method != "variational" or prior == "learned"):
+        raise ValueError("order, knee and smoothness shape the variational method's priors, other than 'learned'")
     if method == "variational" and prior == "learned":
         checks.choice("with prior 'learned', solver", solver, (None,))
         plan = plan_learned_deconvolve(Energy.of(planes, kernels, prior="tv", fidelity=fidelity or "l2", **terms))
     elif method == "variational":
-        energy = Energy.of(planes, kernels, prior=prior or "tv", fidelity=fidelity or "l2", **terms)
-        if prior is None and solver is None and energy.weight is None:
+        energy = Energy.of(planes, kernels, prior=prior or default_prior(solver), fidelity=fidelity or "l2", **terms)
+        if prior is None and solver is None and energy.weight is None and not shaped:
             plan = plan_admm(replace(energy, strength=energy.strength * DEFAULT_TV_SHARE), curvature=DEFAULT_CURVATURE)
         else:
             plan = plan_energy(energy, solver)
@@ -158,15 +170,17 @@ def plan_deconvolve(
         checks.choice(f"with method {method!r}, prior", prior, (None, own_prior))
         checks.choice(f"with method {method!r}, fidelity", fidelity, (None, own_fidelity))
         checks.choice(f"with method {method!r}, solver", solver, (None,))
-        if method == "richardson-lucy":  # it stops by the noise itself, with no allowance for errors in the PSF
-            terms["sigma"] = noise_model(terms["sigma"], planes)
+        regularised = prior is not None or terms["weight"] is not None
+        if method == "richardson-lucy" and not regularised and terms["sigma"] is None:
+            terms["sigma"] = 0  # nothing in it depends on the noise level, so spare the estimate
         energy = Energy.of(planes, kernels, prior=own_prior, fidelity=own_fidelity, **terms)
-        regularised = prior is not None or energy.weight is not None
         plan = plan_wiener(energy) if method == "wiener" else plan_richardson_lucy(energy, background, regularised)
     if background and method != "richardson-lucy":  # a PSF sums to 1, so a constant passes through it
         plan = replace(plan, finish=lambda *outcome, finish=plan.finish: finish(*outcome) - background)
     margin = tuple(side - 1 for side in kernels.shape[1:])
-    return replace(plan, maps=maps, margin=margin, stop=plan.stop if iterations is None else int(iterations))
+    return replace(
+        plan, maps={**plan.maps, **maps}, margin=margin, stop=plan.stop if iterations is None else int(iterations)
+    )
 
 
 def _trust_planes(trust: Any, planes: Any, channel_axis: int | None) -> Any:

@@ -78,8 +78,8 @@ def psf_from_beads(beads: Any, *, shape: Sequence[int] | None = None) -> np.ndar
         low = np.maximum(centre.astype(int) - reach - 3, 0)
         near = volume[tuple(map(slice, low, centre.astype(int) + reach + 5))]
         total += ndimage.map_coordinates(near, offsets + (centre - low).reshape(-1, *[1] * volume.ndim), order=3)
-    # Clipping raw noise would leave a haze that outweighs the bead, so faint parts are smoothed and gated first.
-    level = noise * math.sqrt(min(len(lone), 100))
-    local = ndimage.uniform_filter(total, 3)
-    psf = np.where(total > 5 * level, total, np.where(local > 3 * level / 3 ** (total.ndim / 2), local, 0))
+    # Clipping raw noise would leave a haze that outweighs the bead, so only what stands above it is kept.
+    local = ndimage.gaussian_filter(total, 1, mode="constant")
+    scatter = -np.median(local[local < 0]) / 0.6745 if np.any(local < 0) else 0
+    psf = np.where(local > 5 * scatter, np.where(total > 0, total, local), 0)
     return (psf / psf.sum()).astype(np.float32)

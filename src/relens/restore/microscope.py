@@ -105,7 +105,7 @@ class _Grid:
             raise ValueError(f"shape is {shape!r}; give {len(voxel)} sides, with at most {MOST_VOXELS:,} voxels")
         self.depths = (np.arange(self.shape[0]) - self.shape[0] // 2) * self.voxel[0]
         farthest = np.hypot(*(self.voxel[1:] * (np.floor_divide(self.shape[1:], 2) + 1)))
-        self.radii = np.linspace(0, farthest, min(math.ceil(16 * farthest / airy), 3000) + 1)
+        self.radii = np.linspace(0, farthest, min(math.ceil(48 * farthest / airy), 2500) + 1)
         self.fineness = min(math.ceil(4 * self.voxel[1:].max() / airy), 15) | 1
 
     def intensity(self, wavelength: float) -> np.ndarray:
