@@ -44,6 +44,12 @@ class AlignedBurst:
         """The rows and columns by which each frame had moved at its centre."""
         return np.array([motion.offset for motion in self.motion])
 
+    @property
+    def advice(self) -> str:
+        """Which frames did not align, or nothing if all did."""
+        failed = ", ".join(map(str, np.flatnonzero(~self.aligned)))
+        return failed and f"These frames do not match the reference, and were left where they were: {failed}."
+
 
 def align_burst(
     frames: Any,

@@ -1,4 +1,4 @@
-"""The units and colours in which the solver works, and the lens's blur."""
+"""The units and colours in which the solver works, its weights, and the camera's blur."""
 
 import math
 from dataclasses import dataclass
@@ -15,11 +15,15 @@ STIFFEST = 7.0
 GENTLEST = 0.06  # a picture that is mostly flat still has its edges
 LEAST_NOISE = 0.01  # of the contrast: no model of a camera is more exact
 
+WEIGHT = 0.85
+KNEE = 0.3  # of the noise
+DATA_PENALTY = 0.15  # of the samples' density
+
 # The lens's blur is a Gaussian's deviation, in the frames' pixels.
 USUAL_BLUR = 0.25
-BLUR_RANGE = (0.15, 0.5)
 USUAL_SHARPNESS = 0.54  # of a sharp photograph, restored with the right blur
-BLUR_PER_SHARPNESS = 0.13  # of the variance; two thirds of what theory gives, since scenes differ too
+# Extra sharpness, and the variance that it takes off the blur. Scenes differ too, so small changes count for less.
+BLUR_BY_SHARPNESS = ((-1.2, 0.25, 0.65), (-0.156, 0.0325, 0.145))
 BANDS = (0.3, 0.58)  # cycles per pixel: on either side of the frames' Nyquist frequency
 
 
@@ -67,27 +71,29 @@ def lens_kernel(blur: float, scale: int) -> np.ndarray:
     return (np.outer(line, line) / line.sum() ** 2).astype(np.float32)[None]
 
 
-WEIGHT, KNEE, MU, RHO = 0.85, 0.3, 0.15, 1.0
-
-
 def energy_terms(noise: Array, slope: Array, strength: float, scale: int, density: float) -> dict[str, Array]:
-    """The solver's numbers, for a `Palette`'s units and `density` samples for each fine pixel."""
-    weight = (WEIGHT * strength / scale) * noise * noise / slope ** (2 - 2 * POWER)
+    """The solver's numbers, for a `Palette`'s units and `density` samples for each fine pixel.
+
+    The weight is the noise's variance over the prior's own scale, which the typical slope gives.
+    """
+    weight = (WEIGHT * max(strength, 0.01) / scale) * noise * noise / slope ** (2 - 2 * POWER)
     return {
         "weight": weight,
         "knee": KNEE * noise,
-        "data_penalty": MU * density,
-        "slope_penalty": RHO * weight / (1.5 * slope) ** (2 * POWER),
+        "data_penalty": DATA_PENALTY * density,
+        "slope_penalty": weight / (1.5 * slope) ** (2 * POWER),
     }
 
 
-def estimate_blur(scene: np.ndarray, scale: int, confidence: float) -> float:
-    """The lens's blur, from how soft a plane is that was restored as if the blur were the usual one.
+def estimate_blur(scene: np.ndarray, scale: int, confidence: float) -> tuple[float, float]:
+    """The lens's blur and the pixel's aperture, from a plane that was restored with the usual blur and a whole pixel.
 
-    Frames cannot tell a soft lens from a soft scene, so the scene is taken to be as sharp as most are.
+    Frames cannot tell a soft lens from a soft scene, so the scene is taken to be as sharp as most are. A plane that
+    is sharper than scenes ever are was blurred by less than a pixel's area, as frames are that skip a sensor's lines.
     """
-    variance = USUAL_BLUR**2 + confidence * BLUR_PER_SHARPNESS * (USUAL_SHARPNESS - sharpness(scene, scale))
-    return float(np.clip(math.sqrt(max(variance, 0)), *BLUR_RANGE))
+    excess = sharpness(scene, scale) - USUAL_SHARPNESS
+    variance = USUAL_BLUR**2 - confidence * float(np.interp(excess, *BLUR_BY_SHARPNESS))
+    return math.sqrt(max(variance, 0)), math.sqrt(np.clip(1 + 12 * variance, scale**-2, 1))
 
 
 def sharpness(scene: np.ndarray, scale: int) -> float:

@@ -13,35 +13,48 @@ from .camera import lens_kernel
 from .fusion import Fusion
 from .view import View
 
-# A strong prior keeps the scene's edges steeper than the frames show them, so that blur moves into the kernels.
-STRENGTHS = (16, 16, 8, 8, 4, 4, 2, 1)
+ROUNDS, STEPS, FITS = 8, 8, 6
+HAZE = 0.04  # of a kernel's peak
 FITTED_SIDE = 256  # of the scene's pixels
 
 
 def first_kernels(count: int, psf_size: int, blur: float, scale: int) -> np.ndarray:
     """The lens's kernel for each frame, with room for `psf_size` of the frames' pixels."""
-    reach, lens = psf_size * scale // 2, lens_kernel(blur, scale)[0]
-    middle = len(lens) // 2 + reach
-    kernel = np.pad(lens, reach)[middle - reach : middle + reach + 1, middle - reach : middle + reach + 1]
-    return np.repeat(kernel[None] / kernel.sum(), count, 0)
+    return through_lens(_still(count, psf_size * scale // 2 * 2 + 1), blur, scale)
 
 
-def estimate_kernels(fusion: Fusion, progress: Progress) -> None:
-    """Leaves the kernels in the fusion's settings, and its scene restored with them."""
-    settings, kernels = fusion.settings, fusion.settings.kernels
-    assert kernels is not None
-    for strength, share in progress.each(STRENGTHS):
-        fusion.settings = replace(settings, kernels=kernels, strength=strength)
-        fusion.improve(1, 8, share.part(0, 0.5))
-        kernels = kernels.copy()
-        for view, _ in share.part(0.5, 1).each(fusion.views):
-            kernels[view.index] = _fitted(fusion, view, kernels[view.index])
-        kernels = _centred_on(kernels, fusion.views[0].index)
+def estimate_kernels(fusion: Fusion, least_noise: float | None, progress: Progress) -> None:
+    """Leaves the kernels in the fusion's settings, with the noise unless `least_noise` is None.
+
+    A kernel is a shake, seen through the lens. Without the lens it grows a spike that fits its own frame's noise.
+    """
+    settings = fusion.settings
+    assert settings.kernels is not None
+    shakes = _still(*settings.kernels.shape[:2])
+    fusion.gather(1, progress.part(0, 0.05))
+    for _, share in progress.part(0.05, 1).each(range(ROUNDS)):
+        fusion.solve(STEPS, share.part(0, 0.5))
+        noise = max(fusion.misfit(share.part(0.5, 0.6))[1].deviation, least_noise) if least_noise else settings.noise
+        scene = cv2.filter2D(fusion.scene[0], -1, lens_kernel(settings.blur, settings.scale)[0])
+        for view, _ in share.part(0.6, 1).each(fusion.views):
+            shakes[view.index] = _fitted(fusion, scene, view, shakes[view.index])
+        shakes *= shakes > HAZE * shakes.max((1, 2), keepdims=True)
+        kernels = through_lens(shakes, settings.blur, settings.scale)
+        fusion.settings = replace(settings, kernels=kernels, noise=noise)
         progress.show("psfs", kernels)
-    fusion.settings = replace(settings, kernels=kernels)
+    fusion.settings = replace(fusion.settings, kernels=_centred_on(kernels, fusion.views[0].index))
 
 
-def _fitted(fusion: Fusion, view: View, kernel: np.ndarray) -> np.ndarray:
+def _still(count: int, side: int) -> np.ndarray:
+    return np.pad(np.ones((count, 1, 1), np.float32), [(0, 0), *[(side // 2,) * 2] * 2])
+
+
+def through_lens(shakes: np.ndarray, blur: float, scale: int) -> np.ndarray:
+    kernels = ndimage.convolve(shakes, lens_kernel(blur, scale), mode="constant")
+    return kernels / kernels.sum((1, 2), keepdims=True)
+
+
+def _fitted(fusion: Fusion, scene: np.ndarray, view: View, kernel: np.ndarray) -> np.ndarray:
     scale, side = fusion.settings.scale, len(kernel)
     shape = np.minimum(view.planes.shape[1:], max(FITTED_SIDE, 8 * side) // scale)
     if shape.min() < side / scale + 6:
@@ -49,7 +62,7 @@ def _fitted(fusion: Fusion, view: View, kernel: np.ndarray) -> np.ndarray:
     start = (view.planes.shape[1:] - shape) // 2
     middle = tuple(map(slice, start, start + shape))
     points = project(resizing(1 / scale, 1 / scale), pixel_grid(shape * scale)) + start[::-1].astype(np.float32)
-    scene = sample(fusion.scene[0], fusion.on_canvas(view.motion(points)), "lanczos")
+    scene = sample(scene, fusion.on_canvas(view.motion(points)), "lanczos")
     trust = (view.agreement * view.inside(fusion.shape, 0))[middle]
     frame = view.planes[0][middle]
     return fit_kernels(
@@ -60,7 +73,7 @@ def _fitted(fusion: Fusion, view: View, kernel: np.ndarray) -> np.ndarray:
         trust=trust[None],
         start=kernel[None],
         sparsity=0.01 / side,
-        iterations=6,
+        iterations=FITS,
     )[0]
 
 

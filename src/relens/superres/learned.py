@@ -1,5 +1,7 @@
 """The learned prior, plugged into a tile's last steps."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.engines import NUMPY
@@ -17,10 +19,9 @@ def apply_learned_prior(fusion: Fusion, progress: Progress) -> None:
     """Half-quadratic splitting: the denoiser and the frames take turns at the scene."""
     settings = fusion.settings
     basis = settings.palette.basis
-    inputs = fusion.gather(len(basis), progress.part(0, 0.05))
-    inputs["weight"] *= KEPT
-    for level, share in progress.part(0.05, 1).each(LEVELS):
+    fusion.settings = replace(settings, strength=KEPT * settings.strength)
+    for level, share in progress.each(LEVELS):
         clean = denoised(NUMPY, np.tensordot(basis.T, fusion.scene, 1), level * settings.noise)
         share(0.7)
-        anchor = {"anchor": np.tensordot(basis, clean, 1), "pull": PULL * settings.strength / level**2}
-        fusion.solve(inputs | anchor, STEPS, share.part(0.7, 1))
+        pull = PULL * settings.strength / level**2
+        fusion.solve(STEPS, share.part(0.7, 1), anchor=np.tensordot(basis, clean, 1), pull=pull)

@@ -31,7 +31,7 @@ class Options:
         checks.choice("scale", self.scale, (1, 2, 3, 4))
         checks.choice("motion", self.motion, get_args(MotionName))
         checks.choice("prior", self.prior, get_args(PriorName))
-        checks.positive("strength", float("nan") if self.strength is None else self.strength)
+        checks.positive("strength", float("nan") if self.strength is None else self.strength, or_zero=True)
         checks.positive("blur", self.blur, or_zero=True)
         if self.blur is not None and self.blur > WIDEST_BLUR:
             raise ValueError(f"blur is {self.blur!r}; use at most {WIDEST_BLUR} pixels, or shrink the frames first")
@@ -42,5 +42,5 @@ class Options:
 
     @property
     def fineness(self) -> int:
-        """The scale at which the work is done: frames at their own scale are aliased, and could not be moved exactly."""
+        """The scale at which the work is done: at their own, aliased frames could not be moved exactly."""
         return max(int(self.scale), 2)

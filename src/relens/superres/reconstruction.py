@@ -1,5 +1,6 @@
 """From registered frames to the picture: one tile finds the noise and the blur, and then all tiles are fused alike."""
 
+import copy
 import math
 import zlib
 from collections.abc import Sequence
@@ -16,8 +17,8 @@ from ..core.noise import noise_model
 from ..core.parallel import CORES, parallel_map
 from ..core.progress import Progress
 from .camera import LEAST_NOISE, USUAL_BLUR, Palette, estimate_blur
-from .fusion import Fusion, Settings, solver_for
-from .kernels import estimate_kernels, first_kernels
+from .fusion import SOLVER, Fusion, Settings
+from .kernels import estimate_kernels, first_kernels, through_lens
 from .learned import apply_learned_prior
 from .options import Options
 from .registration import register, variety
@@ -29,6 +30,9 @@ WHOLE_TILE, TILE = 450_000, 160_000  # fine pixels: a picture up to the first si
 MOST_SAMPLES = 4_000_000  # frames' pixels in a tile
 MOST_THREADS = 8  # this bounds the working memory
 ROUNDS, ROUND_STEPS, LAST_STEPS = 2, 6, 12
+RIGID_ERROR, FLOW_ERROR = 0.05, 0.22  # of the typical slope: what errors of motion add to the noise
+SHARED_ERROR = 0.15  # of the typical slope: what frames that lie alike get wrong alike
+DROWNING = 0.25  # of the typical slope: the fused noise that hides the finest detail
 INERTIA = 0.8  # the share of the last video frame's estimates that is kept
 
 
@@ -58,7 +62,7 @@ class Reconstruction:
         pieces, settings = self._tiles(), self._first_settings()
         shape = [part.stop - part.start for part in pieces[0].source]
         work = anchor.size * options.fineness**2 * LAST_STEPS // 4 if len(pieces) > 1 else 0
-        self.engine = choose_engine(options.engine, solver_for(options.fineness), tuple(shape), work)
+        self.engine = choose_engine(options.engine, SOLVER, tuple(shape), work)
         pilot = max(pieces, key=lambda tile: _detail(anchor[tile.source]))
         piloting = (0.45 if settings.kernels is None else 0.8) / math.sqrt(len(pieces))
         first = self._fusion(pilot, settings)
@@ -72,8 +76,7 @@ class Reconstruction:
             if tile is not pilot:
                 fusion = self._fusion(tile, settings)
                 for _, part in share.part(0, 0.4).each(range(ROUNDS)):
-                    fusion.improve(1, ROUND_STEPS, part.part(0, 0.7))
-                    fusion.refine(part.part(0.7, 1))
+                    fusion.take_round(ROUND_STEPS, part)
                 share = share.part(0.4, 1)
             image[_enlarged(tile.target, scale)] = self._finished(fusion, share)[_enlarged(tile.keep, scale)]
             for view in fusion.views:
@@ -89,7 +92,16 @@ class Reconstruction:
         sigma, used = settings.noise * settings.palette.contrast, weights.sum(0)
         spread = variety(motions, used)
         return SuperResolution(
-            image, tuple(motions), used, support, self.model, spread, sigma, settings.blur, settings.kernels
+            image,
+            tuple(motions),
+            used,
+            support,
+            self.model,
+            spread,
+            sigma,
+            settings.blur,
+            settings.aperture,
+            settings.kernels,
         )
 
     def _tiles(self) -> list[Tile]:
@@ -103,11 +115,8 @@ class Reconstruction:
     def _first_settings(self) -> Settings:
         options, anchor = self.options, self.frames[self.reference]
         palette = Palette.of(anchor)
-        # Aliased texture looks like noise in one frame. The more frames there are, the more their residuals are believed.
         alone = noise_model(options.sigma, np.moveaxis(anchor, -1, 0)).sigma / palette.contrast
-        self.least_noise = max(
-            alone if options.sigma is not None else alone / math.sqrt(self.shares.sum()), LEAST_NOISE
-        )
+        self.least_noise = max(self._least_noise(alone, palette.slope) if options.sigma is None else alone, LEAST_NOISE)
         noise = max(self.least_noise, 0.6 * alone)
         blur = options.blur if options.blur is not None else 0.0 if options.scale == 1 else USUAL_BLUR
         kernels = (
@@ -116,6 +125,14 @@ class Reconstruction:
             else first_kernels(len(self.frames), options.psf_size, blur, options.fineness)
         )
         return Settings(options.fineness, self.model, palette, noise, blur, options.strength, kernels)
+
+    def _least_noise(self, alone: float, slope: float) -> float:
+        """Residuals miss the errors that all frames share, and with few frames much of the noise as well."""
+        # In one frame aliased texture looks like noise, and compression like none: so go half way to the usual.
+        tempered = math.sqrt(alone * SHARED_ERROR * slope)
+        misplaced = (FLOW_ERROR if self.model == "flow" else RIGID_ERROR) * slope
+        shared = SHARED_ERROR * slope * max(1 - 4 * self.variety, 0)
+        return max(tempered / math.sqrt(self.shares.sum()), misplaced, shared)
 
     def _fusion(self, tile: Tile, settings: Settings) -> Fusion:
         views = (
@@ -129,28 +146,52 @@ class Reconstruction:
         """A tile's first rounds, which also estimate what the user has left open."""
         options, blind = self.options, fusion.settings.kernels is not None
         if blind:
-            estimate_kernels(fusion, progress.part(0, 0.85))
+            estimate_kernels(fusion, self.least_noise if options.sigma is None else None, progress.part(0, 0.85))
             progress = progress.part(0.85, 1)
-        for _, share in progress.each(range(ROUNDS)):
-            fusion.improve(1, ROUND_STEPS, share.part(0, 0.7))
-            spread = fusion.refine(share.part(0.7, 1))
-            if options.sigma is None:
-                fusion.settings = replace(fusion.settings, noise=max(spread, self.least_noise))
-        noise, blur = fusion.settings.noise, fusion.settings.blur
-        if options.blur is None and options.scale > 1 and not blind:
-            # Detail beyond one frame's limit, by which the blur is judged, takes several well-spread frames.
-            confidence = min(2 * self.variety, 1) * min((self.shares.sum() - 1) / 4, 1)
-            blur = estimate_blur(fusion.canvas(NUMPY, fusion.scene)[0], options.fineness, confidence)
+        settings, known = fusion.settings, options.sigma is not None
+        fusion.gather(1, progress.part(0, 0.1))
+        if not (known or blind):
+            # With fewer samples than unknowns, residuals show little of the noise; the frames' differences still do.
+            shortage = np.clip(settings.scale**2 / self.shares.sum() - 1, 0, 1)
+            self.least_noise = max(self.least_noise, float(shortage * fusion.paired_noise))
+            fusion.settings = replace(settings, noise=self._noise_without_blur(fusion, progress.part(0.1, 0.3)))
+        if fusion.settings.noise > 1.5 * settings.noise:  # compression hides its errors from one frame
+            fusion.compare()
+        fusion.solve(ROUND_STEPS, progress.part(0.3, 0.45))
+        fusion.refine(progress.part(0.45, 0.6))
+        spread = max(fusion.take_round(ROUND_STEPS, progress.part(0.6, 1)), self.least_noise)
+        noise, blur, aperture = settings.noise if known else min(fusion.settings.noise, spread), settings.blur, 1.0
+        if options.blur is None and options.scale > 1:
+            # Detail beyond one frame's limit, by which the blur is judged, takes several well-spread, clean frames.
+            count = self.shares.sum()
+            confidence = min(2 * self.variety, 1) * min((count - 1) / 4, 1)
+            confidence /= 1 + (noise / (DROWNING * settings.palette.slope)) ** 4 / count**2
+            blur, aperture = estimate_blur(fusion.canvas(NUMPY, fusion.scene)[0], settings.scale, confidence)
+        if settings.kernels is not None and blur > settings.blur:  # what all frames share is missing from their kernels
+            shared = math.sqrt(blur**2 - settings.blur**2)
+            settings = replace(settings, kernels=through_lens(settings.kernels, shared, settings.scale))
         if self.earlier is not None:
-            noise += INERTIA * (self.earlier.sigma / fusion.settings.palette.contrast - noise)
+            noise += INERTIA * (self.earlier.sigma / settings.palette.contrast - noise)
             blur += INERTIA * (self.earlier.blur - blur)
-        fusion.settings = replace(fusion.settings, noise=float(np.clip(noise, LEAST_NOISE, 1e3)), blur=blur)
+            aperture += INERTIA * (self.earlier.aperture - aperture)
+        fusion.settings = replace(settings, noise=float(np.clip(noise, LEAST_NOISE, 1)), blur=blur, aperture=aperture)
+
+    def _noise_without_blur(self, fusion: Fusion, progress: Progress) -> float:
+        """A model with no blur fits all that is not noise, whatever the camera was. It fits some of the noise too."""
+        trial, scale = copy.copy(fusion), fusion.settings.scale
+        trial.settings = replace(fusion.settings, blur=0.0, aperture=1 / scale)
+        trial.solve(ROUND_STEPS, progress.part(0, 0.7))
+        absorbed = min(0.5 * scale**2 / self.shares.sum(), 0.75)
+        return max(trial.misfit(progress.part(0.7, 1))[1].deviation / math.sqrt(1 - absorbed), self.least_noise)
 
     def _finished(self, fusion: Fusion, progress: Progress) -> np.ndarray:
         learned = self.options.prior == "learned"
         fusion.improve(len(fusion.scene), LAST_STEPS, progress.part(0, 0.2 if learned else 1))
         if learned:
             apply_learned_prior(fusion, progress.part(0.2, 1))
+        if len(fusion.views) == 1:
+            # One frame cannot check the blur or the noise, and the mean of two guesses is safer than either.
+            fusion.scene = (fusion.scene + fusion.enlarged_reference()) / 2
         picture = fusion.picture
         if self.options.scale == 1:
             return (picture[::2, ::2] + picture[::2, 1::2] + picture[1::2, ::2] + picture[1::2, 1::2]) / 4

@@ -13,7 +13,7 @@ from ..core.progress import Progress
 
 MotionName = Literal["auto", "translation", "affine", "homography", "flow"]
 
-FLOW_ADVANTAGE = 0.85  # the share of the rigid misfit under which a flow is taken
+FLOW_ADVANTAGE = 0.75  # the share of the rigid misfit under which a flow is taken
 FLOW_PIXELS = 500_000
 RIGID_PIXELS = 4_000_000
 
@@ -80,7 +80,7 @@ def _misfit_ratio(anchor: np.ndarray, frame: np.ndarray, flow: Alignment, rigid:
         total = sum(picture[..., channel].astype(np.float32) for channel in range(picture.shape[2]))
         small = cv2.resize(total, shape[::-1], interpolation=cv2.INTER_AREA)
         small = (small - small.mean()) / (small.std(dtype=float).item() or 1)
-        return cv2.GaussianBlur(small, (0, 0), 0.8) - cv2.GaussianBlur(small, (0, 0), 3)
+        return cv2.GaussianBlur(small, (0, 0), 1.2) - cv2.GaussianBlur(small, (0, 0), 4)
 
     here, there = detail(anchor), detail(frame)
     motions = [found.motion.resized(shape) for found in (flow, rigid)]

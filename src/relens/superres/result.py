@@ -30,6 +30,8 @@ class SuperResolution:
         The noise's deviation in one frame, with whatever else the model does not explain.
     blur
         The deviation of the lens's blur, in the frames' pixels.
+    aperture
+        The share of a pixel's side that gathers light: under 1 for frames that were shrunk by skipping pixels.
     psfs
         Each frame's kernel on the fine grid, if they were estimated.
     """
@@ -42,6 +44,7 @@ class SuperResolution:
     variety: float
     sigma: float
     blur: float
+    aperture: float
     psfs: np.ndarray | None = None
 
     @property
@@ -52,12 +55,11 @@ class SuperResolution:
     @property
     def advice(self) -> str:
         """Why the picture cannot hold more detail than the reference does, or nothing if it can."""
+        if np.count_nonzero(self.weights > 0.05) < 2:
+            return "No sub-pixel variety: the other frames repeat the reference or do not match it, and were not used."
         if self.variety >= LEAST_VARIETY:
             return ""
-        if np.count_nonzero(self.weights > 0.05) < 2:
-            return (
-                "No sub-pixel variety: the other frames repeat the reference or do not match it, so it was used alone."
-            )
+        return "No sub-pixel variety: the other frames repeat the reference or do not match it, so it was used alone."
         return (
             "No sub-pixel variety: the frames lie whole pixels apart, so they lower the noise but add no detail. "
             "Hold the camera in the hand, or move it between frames."

@@ -1,5 +1,6 @@
 """One frame's part in one tile: where its pixels fall, and how far each is trusted."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,12 +12,22 @@ from ..core.alignment.ecc import DIRECTIONS, centring, jacobian
 from ..core.alignment.flow import flow_step
 from ..core.alignment.motion import sample
 from .camera import Palette
+from .residuals import Fit
 
 WINDOW = 3.0  # pixels, for corrections to a flow
 ALIASING = 0.3  # the share of a frame's finest detail that may be left in the difference of two softened frames
 LARGEST_CAST = 0.3  # of the contrast: a larger difference is another thing, and not another light
+SOFTER = 0.9  # of the reference's detail: a frame with less is blurred, and counts for less
 OVERSHOOT = 1.5  # the estimate has partly followed a frame's error, so its residual understates it
 LIKELY_ERROR = 0.05  # pixels
+
+
+class Likeness:
+    """The reference, as other frames are compared with it. Under unequal blur, only what is coarser counts."""
+
+    def __init__(self, planes: np.ndarray, noise: float, unequal_blur: float | None) -> None:
+        self.noise, self.equally_sharp, self.width = noise, unequal_blur is None, max((unequal_blur or 0) / 1.5, 1.0)
+        self.soft, self.detail = _split(planes, self.width)
 
 
 @dataclass(eq=False)
@@ -58,21 +69,30 @@ class View:
         """Which pixels fall no further than `reach` from the centres of a tile's pixels."""
         return cv2.inRange(self.places, (-reach, -reach), (shape[1] - 1 + reach, shape[0] - 1 + reach)) > 0
 
-    def compare(self, reference: np.ndarray, width: float, tolerance: np.ndarray) -> None:
-        """Match the colours to the `softened` reference's, and distrust what then differs by more than `tolerance`."""
-        change = softened(self.planes, width) - np.stack([sample(plane, self.places) for plane in reference])
-        allowed, seen = sample(tolerance, self.places), self.inside(tolerance.shape, 0.5)
+    def compare(self, reference: Likeness) -> float:
+        """Match the reference's colours, and distrust what then differs. Returns the median squared difference."""
+        soft, detail = _split(self.planes, reference.width)
+        change = soft - np.stack([sample(plane, self.places) for plane in reference.soft])
+        expected, seen = sample(reference.detail, self.places), self.inside(reference.detail.shape, 0.5)
+        if not seen.any():
+            return 0.0
         alike = np.flatnonzero(seen & (np.sum(change * change, 0) < LARGEST_CAST**2))
         if len(alike) > seen.sum() / 2:
             cast = np.median(change.reshape(len(change), -1)[:, alike[::7]], axis=1)[:, None, None]
             change, self.planes = change - cast, self.planes - cast
+        allowed = expected * ALIASING + (0.6 * len(change) + 1) * reference.noise**2
         self.agreement = fading(cv2.dilate(cv2.blur(np.sum(change * change, 0) / allowed, (3, 3)), None))
+        if reference.equally_sharp:
+            here, there = (float(np.sum(energy * self.agreement, where=seen)) + 1e-9 for energy in (detail, expected))
+            self.agreement /= 1 + (max(SOFTER - math.sqrt(here / there), 0) / 0.1) ** 2
+        return float(np.median(np.square(change[0][seen][::7])))
 
-    def correction(self, model: Model, residual: np.ndarray, slopes: list[np.ndarray], trust: np.ndarray) -> Motion:
-        """The small motion of this frame's pixels that explains its residual. `slopes` are the estimate's, (x, y)."""
+    def correction(self, model: Model, fit: Fit) -> Motion:
+        """The small motion of this frame's pixels that explains its residual."""
         shape = height, width = self.motion.shape
         (xx, xy), (yx, yy) = self.motion.matrix[:2, :2].tolist()
-        dx, dy = xx * slopes[0] + yx * slopes[1], xy * slopes[0] + yy * slopes[1]
+        dx, dy = xx * fit.dx + yx * fit.dy, xy * fit.dx + yy * fit.dy
+        residual, trust = fit.residual, fit.trust
         if model == "flow":
             return Motion(shape, flow=flow_step(dx, dy, change=residual, window=WINDOW, trust=trust) * OVERSHOOT)
         x, y = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
@@ -103,15 +123,11 @@ def cut_view(
     return View(index, planes, back, share, (top, left))
 
 
-def softened(planes: np.ndarray, width: float) -> np.ndarray:
-    """Without most of the noise and the aliasing, which rightly differ from frame to frame."""
-    return np.stack([cv2.GaussianBlur(plane, (2 * round(2 * width) + 1,) * 2, width) for plane in planes])
-
-
-def tolerance_of(planes: np.ndarray, width: float, noise: float) -> np.ndarray:
-    """The squared difference that noise, aliasing and a little misalignment may leave between `softened` frames."""
-    detail = np.sum(np.square(planes - softened(planes, width)), 0)
-    return cv2.blur(detail, (2 * round(2 * width) + 1,) * 2) * ALIASING + (0.6 * len(planes) + 1) * noise**2
+def _split(planes: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """The planes without most noise and aliasing, which rightly differ between frames; and the energy of the rest."""
+    window = (2 * round(2 * width) + 1,) * 2
+    soft = np.stack([cv2.GaussianBlur(plane, window, width) for plane in planes])
+    return soft, cv2.blur(np.sum(np.square(planes - soft), 0), window)
 
 
 def fading(excess: np.ndarray) -> np.ndarray:

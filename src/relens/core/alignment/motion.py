@@ -67,7 +67,7 @@ class Motion:
         return Motion(self.shape, matrix / matrix[2, 2], project(np.linalg.inv(matrix), onward(self(points))) - points)
 
     def inverse(self, shape: Sequence[int] | None = None) -> "Motion":
-        """From the frame, of this `shape` if not the reference's, to the reference. Folds in a flow come out roughly."""
+        """From the frame, of this `shape` if not the reference's, to the reference. A flow's folds are rough."""
         back, (height, width) = np.linalg.inv(self.matrix), shape or self.shape
         if self.flow is None:
             return Motion((height, width), back / back[2, 2])

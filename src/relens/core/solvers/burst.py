@@ -50,19 +50,19 @@ class BurstADMM:
         a += γ(Ku − v),  b += γ(∇u − z)
 
     The first is a proximal step under the bound SᵀWS ≤ diag(SᵀW1). Inputs: those of `frames`; `guess`; `psf`, a lens
-    kernel for each group; `stiffness` (channel, 1, 1); `weight`, `knee`, `data_penalty` (μ) and `slope_penalty` (ρ).
+    kernel for each group; `area`, from `pixel_transfer`;
+    `stiffness` (channel, 1, 1); `weight`, `knee`, `data_penalty` (μ) and `slope_penalty` (ρ).
     With an `anchor` and its `pull`, the energy gains pull/2·‖u − anchor‖².
     """
 
     frames: FrameOperator
-    scale: int
 
     def start(self, xp: Namespace, inputs: Inputs) -> tuple[Problem, State]:
         guess, stiffness = inputs["guess"], inputs["stiffness"]
         data_penalty, slope_penalty = inputs["data_penalty"], inputs["slope_penalty"]
         shape = guess.shape[1:]
         density, operands = self.frames.prepare(xp, inputs)
-        camera = Convolution(Convolution.of(xp, inputs["psf"], shape).transfer * pixel_transfer(shape, self.scale))
+        camera = Convolution(Convolution.of(xp, inputs["psf"], shape).transfer * inputs["area"])
         roughness = GRADIENT.power(shape) * (slope_penalty * stiffness * stiffness)
         inverse = 1 / (data_penalty * xp.sum(camera.power, axis=0, keepdims=True) + roughness + inputs.get("pull", 0.0))
         transfer = camera.transfer[:, None]
@@ -107,10 +107,17 @@ class BurstADMM:
         return state.scene
 
 
-def pixel_transfer(shape: tuple[int, ...], scale: int) -> np.ndarray:
-    """The real spectrum that averages `scale` fine pixels each way, and turns the result into a spline's nodes."""
+def resumed(xp: Namespace, fresh: Any, earlier: Any) -> Any:
+    """A fresh state whose first channels carry on from an earlier one."""
+    if not isinstance(fresh, tuple):
+        return xp.concatenate([earlier, fresh[..., earlier.shape[-3] :, :, :]], fresh.ndim - 3)
+    return getattr(fresh, "_make", tuple)([resumed(xp, *pair) for pair in zip(fresh, earlier, strict=True)])
+
+
+def pixel_transfer(shape: tuple[int, ...], width: float) -> np.ndarray:
+    """The real spectrum that averages `width` fine pixels each way, and turns the result into a spline's nodes."""
     down, across = (
-        np.sinc(frequency * scale) / np.sinc(frequency) ** 4
+        np.sinc(frequency * width) / np.sinc(frequency) ** 4
         for frequency in (fft.fftfreq(shape[0]), fft.rfftfreq(shape[1]))
     )
     return np.outer(down, across).astype(np.float32)
