@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import interpolate, special
 
 from ..core import checks
 
@@ -72,11 +72,12 @@ def confocal_psf(
     checks.positive("pinhole", pinhole)
     checks.positive("excitation", excitation)
     grid = _Grid(numerical_aperture, wavelength, refractive_index, voxel_size, shape, depths=2)
-    emission = grid.intensity(wavelength)
-    # The share of a ring of radius s that falls inside the pinhole, when the pinhole's centre is r from the axis.
-    r, s, hole = grid.radii[:, None] + 1e-9, grid.radii + 1e-9, pinhole * 0.61e-3 * wavelength / numerical_aperture
-    inside = np.arccos(np.clip((r * r + s * s - hole * hole) / (2 * r * s), -1, 1))
-    return grid.voxels(grid.intensity(excitation or STOKES_SHIFT * wavelength) * (emission @ (inside * s).T))
+    emission = interpolate.make_interp_spline(grid.radii, grid.intensity(wavelength), k=1, axis=1)
+    # Points that each stand for an equal area of one half of the pinhole.
+    rings = pinhole * 0.61e-3 * wavelength / numerical_aperture * np.sqrt((np.arange(24) + 0.5) / 24)
+    points = np.outer(rings, np.exp(1j * np.pi * (np.arange(16) + 0.5) / 16)).ravel()
+    detected = sum(emission(np.minimum(np.abs(grid.radii - point), grid.radii[-1])) for point in points)
+    return grid.voxels(grid.intensity(excitation or STOKES_SHIFT * wavelength) * detected)
 
 
 class _Grid:
