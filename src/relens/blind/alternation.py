@@ -65,6 +65,7 @@ class Alternation:
     shocks: bool = False
     lp: bool = False
     robust: bool = True
+    kernel_iterations: int = 12
 
     def start(self, xp: Namespace, inputs: Inputs) -> tuple[Problem, State]:
         frames, kernels = inputs["observed"], inputs["kernels"]
@@ -146,7 +147,15 @@ class Alternation:
         smoothing = roughness * (KERNEL_SMOOTHNESS * xp.mean(curvature))
         curvature, slope = (curvature + smoothing) * (1 / OVERSHOOT), slope + transfer * smoothing
         sparsity = problem.sparsity * isolation(xp, state.kernels)
-        return improve_kernels(xp, state.kernels, curvature, slope, problem.canvas.shape, sparsity=sparsity)
+        return improve_kernels(
+            xp,
+            state.kernels,
+            curvature,
+            slope,
+            problem.canvas.shape,
+            sparsity=sparsity,
+            iterations=self.kernel_iterations,
+        )
 
 
 def isolation(xp: Namespace, kernels: Array) -> Array:
