@@ -4,7 +4,7 @@ import inspect
 import json
 import pprint
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from .layout import Index, Layout
 from .picture import Picture
 
 FORMAT = 1
+PART_IN_ONE_CHUNK = 8_000_000  # samples
 
 
 @dataclass(frozen=True)
@@ -53,24 +54,39 @@ class Recipe:
 
     def apply(self, picture: Picture, *, progress: Report | None = None) -> Picture:
         """The restored picture, in float32, and lazy if the input is. Alpha is passed through."""
-        layout, function = self.layout(picture), TASKS[self.task].function
+        layout, share = self.layout(picture), Progress.of(progress)
         data, indices = layout.picture.data, list(layout.parts())
-        parts = (
-            function(data[part], **self.arguments(layout, part), progress=share)
-            for part, share in Progress.of(progress).each(indices)
-        )
+        parts = (self._restore(layout, part, data[part], each) for part, each in share.each(indices))
         if not layout.looped:
             (result,) = parts
-        elif checks.is_lazy(data):
-            stacked = np.stack(list(parts))
-            stacked = stacked.reshape(*(data.shape[axis] for axis in layout.looped), *stacked.shape[1:])
-            result = np.moveaxis(stacked, range(len(layout.looped)), layout.looped)
-        else:
+        elif not checks.is_lazy(data):
             checks.fits_in_memory("the result", 4 * data.size, "pass a dask array to work chunk by chunk")
             result = np.empty(data.shape, np.float32)
             for part, restored in zip(indices, parts, strict=True):
                 result[part] = restored
+        elif data.size <= len(indices) * PART_IN_ONE_CHUNK:
+            next(parts)  # wrong options are refused now, not in the middle of a computation
+            result = self._part_by_part(layout)
+        else:
+            stacked = np.stack(list(parts))
+            stacked = stacked.reshape(*(data.shape[axis] for axis in layout.looped), *stacked.shape[1:])
+            result = np.moveaxis(stacked, range(len(layout.looped)), layout.looped)
         return picture.with_data(_with_alpha(result, picture, (slice(None),) * data.ndim))
+
+    def _restore(self, layout: Layout, part: Index, pixels: Any, progress: Report | None = None) -> Any:
+        return TASKS[self.task].function(pixels, **self.arguments(layout, part), progress=progress)
+
+    def _part_by_part(self, layout: Layout) -> Any:
+        """A lazy result with one chunk for each part, so that a long film is not read before it is needed."""
+        data, looped = layout.picture.data, layout.looped
+        outline = replace(layout, picture=layout.picture.with_data(np.broadcast_to(np.False_, data.shape)))
+
+        def restore(chunk: np.ndarray, block_id: tuple[int, ...]) -> np.ndarray:
+            part = tuple(at if axis in looped else slice(None) for axis, at in enumerate(block_id))
+            return np.expand_dims(self._restore(outline, part, chunk.squeeze(tuple(looped))), looped)
+
+        chunks = [1 if axis in looped else -1 for axis in range(data.ndim)]
+        return data.rechunk(chunks).map_blocks(restore, meta=np.empty((0,) * data.ndim, np.float32))
 
     def preview(self, picture: Picture, region: Sequence[slice], progress: Report | None = None) -> np.ndarray:
         """What `apply` would give in a region: one slice for each axis, one step long on those that are looped."""

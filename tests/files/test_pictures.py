@@ -187,3 +187,8 @@ def test_a_frame_of_another_size_is_named(tmp_path):
     write_picture(tmp_path / "b.png", Picture.of(COLOUR[1:]))
     with pytest.raises(ValueError, match=r"b\.png is uint8 of shape \(11, 17, 3\)"):
         read_frames(tmp_path)
+
+
+def test_a_stack_of_four_planes_is_not_taken_for_colours(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK[0, :4, 0], photometric="rgb", planarconfig="separate")
+    np.testing.assert_array_equal(read_frames(tmp_path / "a.tif").data, STACK[0, :4, 0])

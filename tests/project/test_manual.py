@@ -31,11 +31,9 @@ def test_the_pages_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_reference_lists_every_public_name():
-    import relens
-
-    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    assert [name for name in relens.__all__ if f"`{name}" not in reference and callable(getattr(relens, name))] == []
+def test_the_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "docs/make_reference.py"))["reference"]()
+    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == reference
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda example: example.name)

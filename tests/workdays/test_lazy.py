@@ -34,7 +34,9 @@ def test_chunks_give_what_the_whole_does(restore):
     assert rms(lazy.compute() - whole) < 0.005 * rms(whole)
 
 
-def test_looped_axes_and_colours_stay_lazy():
+@pytest.mark.parametrize("part_in_one_chunk", [0, 10**6])
+def test_looped_axes_and_colours_stay_lazy(monkeypatch, part_in_one_chunk):
+    monkeypatch.setattr("relens.recipe.PART_IN_ONE_CHUNK", part_in_one_chunk)
     film = with_noise(np.stack([colour_photograph(160)] * 2), 15)
     recipe = Recipe("denoise")
     lazy = recipe.apply(Picture(dask.array.from_array(film, 50), "TYXS")).data

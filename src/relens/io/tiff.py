@@ -42,6 +42,9 @@ def describe(file: tifffile.TiffFile, data: Any) -> Picture:
         alpha = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
         if not set(page.extrasamples).intersection(alpha):  # separate measurements, stored side by side
             picture = replace(picture, axes=picture.axes.replace("S", "C"))
+    if picture.axes.endswith("SYX") and file.is_shaped and "axes" not in file.shaped_metadata[0]:
+        # Left to itself, tifffile stores a stack of three or four planes as the colours of one.
+        picture = replace(picture, axes=picture.axes.replace("S", "Q"))
     steps, unit = _steps(file)
     if steps:
         picture = replace(picture, scale=tuple(float(steps.get(axis, 1)) for axis in picture.axes), unit=unit)
