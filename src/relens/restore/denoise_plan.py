@@ -58,7 +58,7 @@ def _is_picture(planes: Any, terms: dict[str, Any]) -> bool:
 
 def _as_white(noise: NoiseModel) -> float:
     """The white noise that a prior on slopes must oppose as hard: it is the middle frequencies that resist."""
-    return float(np.sqrt(np.mean(np.mean(noise.spectra, 0)[:4, :4].flat[1:]))) if noise.spectra else 1.0
+    return float(np.mean(np.mean(noise.spectra, 0)[:4, :4].flat[1:]) ** 0.35) if noise.spectra else 1.0
 
 
 def _stabilised(plan: Plan, stabiliser: Stabiliser) -> Plan:

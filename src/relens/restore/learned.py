@@ -47,7 +47,7 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
     skews = stabiliser.skews / (channels**0.5 if joint else 1)
     codes = np.stack([noise_code(spectrum, skew) for spectrum, skew in zip(spectra / powers, skews, strict=True)])
     # Told of too little noise, the step would leave it in patches. A weaker result is a blend instead.
-    overstated, kept = max(energy.strength, 1.0), max(1.0 - energy.strength, 0.0)
+    overstated, share = max(energy.strength, 1.0), min(energy.strength, 1.0)
     units = np.float32(np.sqrt(powers) * overstated / noise.sigma).reshape(-1, *[1] * (planes.ndim - 1))
     slabs = None
     if planes.ndim == 4:
@@ -56,7 +56,7 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
     def feed(xp: Namespace, tile: Array, *, sigma: Array) -> Inputs:
         stable, unit = stabiliser(xp, tile), xp.maximum(sigma, least) * units
         observed = (mixed(basis, stable) if joint else stable) / unit
-        inputs = {"stable": stable, "unit": unit, "picture": tile}
+        inputs = {"stable": stable, "unit": unit, "picture": tile, "share": xp.minimum(sigma / least, 1.0) * share}
         if slabs:
             sheets = slabs(xp, observed)
             code = np.repeat(codes, sheets.shape[0] // channels, axis=0)
@@ -67,12 +67,12 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
         stable = inputs["stable"]
         result = (slabs.inverse(result, stable.shape) if slabs else result) * inputs["unit"]
         restored = stabiliser.inverse(xp, mixed(basis.T, result) if joint else result, stable)
-        return restored + (inputs["picture"] - restored) * kept if kept else restored
+        return inputs["picture"] + (restored - inputs["picture"]) * inputs["share"]
 
     halo = (THICKEST, REACH, REACH)[1 - planes.ndim :]
     samples = TILE * channels * (1 if planes.ndim == 3 else 6)
     turns = channels * (1 if planes.ndim == 3 else THICKEST)
-    solver, settings = InTurns(trained_step(), turns), {"sigma": noise.sigma}
+    solver, settings = InTurns(trained_step(), turns), {"sigma": energy.noise.sigma}
     return Plan(
         solver, feed, finish, turns, lambda _: halo, settings, tile_samples=samples, grid=GRID, fusable=FUSABLE / turns
     )

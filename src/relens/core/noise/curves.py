@@ -26,18 +26,19 @@ class Bins(NamedTuple):
     counts: np.ndarray
 
 
-def fit_curve(blocks: Blocks, channel: int, usable: np.ndarray) -> Curve:
+def fit_curve(blocks: Blocks, channel: int, usable: np.ndarray, processed: bool = False) -> Curve:
     """The variance against the level, up to a factor: the simplest of a constant, a line and a bent line that fits.
 
     The blocks with least low-frequency power are measured at higher frequencies (Ponomarenko et al. 2007). Noise is
-    independent between the bands, so the choice does not bias it.
+    independent between the bands, so the choice does not bias it. A `processed` picture has nothing left at the
+    highest frequencies, and is measured in the middle band.
     """
     bins = _bins(blocks, channel, usable)
     if len(bins.levels) < 3:
         return Curve(variances=(float(bins.high.min()),) if len(bins.high) else (1.0,))
     # Texture adds more to the middle band than to the high one, so it shows in their ratio.
     ratios = bins.middle / bins.high
-    if np.quantile(ratios, 0.2) > 3:  # little is left at high frequencies, as after a camera's processing
+    if processed:
         power, doubt = bins.middle, np.full(len(ratios), 0.1)
     else:
         usual = max(np.quantile(ratios, 0.2) if ratios.min() > 1.3 else 1, 1)

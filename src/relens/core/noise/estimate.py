@@ -9,16 +9,18 @@ import numpy as np
 from .. import checks
 from ..engines import NUMPY
 from ..planes import sample_patches, to_planes
-from . import cells, colours
+from . import colours
 from .blocks import Blocks, to_sheets
+from .cells import Cells
 from .curves import fit_curve
+from .floor import fit_floor
 from .model import Curve, NoiseModel
-from .spectra import Survey, as_table
+from .spectra import Survey
 from .stabiliser import Stabiliser, repaired
 
 LEAST_BLOCKS = 24
-ALIKE = 1.15  # variances within this factor count as equal
 HARMLESS = 0.02  # as a share of the contrast: removing this much of a texture does not show
+FAINT = 0.25  # likewise: a camera leaves less noise than this in a picture that it has processed
 SAMPLES = 800_000  # over all channels
 
 
@@ -75,49 +77,28 @@ def _estimate(sheets: np.ndarray) -> NoiseModel:
     unclipped = _clear_of(sheets, white, blocks)
     open_ground = unclipped & ~empty & (blocks.around(empty) == 0)
     usable = _enough(open_ground, ~empty)
-    curves = [fit_curve(blocks, channel, usable) for channel in range(len(sheets))]
+    raw = Survey.of(blocks, 0, usable)
     # Where photons are few, many pixels count none. That is not clipping: there the variance runs out too.
-    if any(curve.variances[0] < curve.slope * (curve.slope + curve.levels[0]) for curve in curves):
+    if black is not None and _runs_out(fit_curve(blocks, 0, usable)):
         black = None
-    if black is not None:
-        unclipped &= _clear_of(sheets, black, blocks)
-        curves = [fit_curve(blocks, channel, _enough(usable & unclipped, usable)) for channel in range(len(sheets))]
-    usable, raw = _enough(usable & unclipped, usable), Survey.of(blocks, 0, usable)
+    unclipped &= _clear_of(sheets, black, blocks)
     model = None
-    if raw.is_white or open_ground.sum() >= 0.05 * usable.sum():  # or else these are the edges of a drawing
-        model = _with_floor(blocks, curves, usable, colours.share_edges(sheets))
+    if raw.is_white or usable is open_ground:  # or else these are the edges of a drawing
+        model = fit_floor(blocks, _enough(usable & unclipped, usable), colours.share_edges(sheets), raw.is_white)
     if model is None:
         flat_inside = empty & np.any((blocks.means > 0) & (blocks.means < 1), 0)
         return _without_floor(sheets, blocks, unclipped | flat_inside)
     counted = black is not None and _gap(sheets) > 0.4 * model.sigma  # whole photons, in a flat picture
     model = replace(model, black=None if counted else black, white=white)
-    plain = raw.is_white and model.uniform
-    if plain or (raw.band_limited and model.spectra) or model.sigma <= HARMLESS * sheets.std():
+    slight = FAINT if raw.band_limited and model.spectra else HARMLESS  # compression flattens cells too
+    if (raw.is_white and model.uniform) or model.sigma <= slight * sheets.std():
         return model
-    return cells.checked(sheets, model)
+    return Cells.of(sheets).checked(model)
 
 
-def _with_floor(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> NoiseModel | None:
-    """The model with these curves, if dividing by them leaves a floor of noise that is the same everywhere."""
-    surveys = _surveys(blocks, curves, usable, joint)
-    first, photons = surveys[0], any(curve.slope for curve in curves)
-    if joint and first.band_limited and first.unevenness() < 0.47:
-        curves = [_tempered(curve, means) for curve, means in zip(curves, blocks.means, strict=True)]
-        surveys = _surveys(blocks, curves, usable, joint)
-        spectra = [survey.processed_spectrum(survey is surveys[0]) for survey in surveys]
-    elif any(survey.has_white_floor or survey.credit > 0.5 for survey in ([first] if joint else surveys)):
-        spectra = [survey.stationary_spectrum(max(survey.credit, first.credit * joint), photons) for survey in surveys]
-    else:
-        return None
-    powers = np.mean(spectra, 1)
-    powers = np.full(len(powers), powers.mean()) if joint else powers
-    tables = np.array(spectra) / powers[:, None]
-    variances = powers * [curve(means).mean() for curve, means in zip(curves, blocks.means, strict=True)]
-    curves = [_scaled(curve, power / variances.mean()) for curve, power in zip(curves, powers, strict=True)]
-    if all(len(curve.levels) == 1 for curve in curves) and variances.max() < ALIKE * variances.min():
-        curves = [Curve()]
-    white = tables.max() < ALIKE * tables.min() or not first.ample
-    return NoiseModel(math.sqrt(variances.mean()), tuple(curves), () if white else tuple(map(as_table, tables)))
+def _runs_out(curve: Curve) -> bool:
+    """Whether at level 0 this line leaves less than one photon's variance."""
+    return curve.variances[0] < curve.slope * (curve.slope + curve.levels[0])
 
 
 def _without_floor(sheets: np.ndarray, blocks: Blocks, usable: np.ndarray) -> NoiseModel:
@@ -130,24 +111,8 @@ def _without_floor(sheets: np.ndarray, blocks: Blocks, usable: np.ndarray) -> No
     harmless = HARMLESS**2 * float(sheets.var())
     if measured <= harmless:
         return NoiseModel(math.sqrt(measured) if measured > 1e-15 else 0.0)
-    between_edges = cells.checked(sheets, NoiseModel(math.sqrt(measured)))
-    return between_edges if between_edges.sigma**2 < measured / 3 else NoiseModel(math.sqrt(max(harmless, doubted)))
-
-
-def _surveys(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> list[Survey]:
-    """Of each component, once each channel is divided by its curve."""
-    deviations = np.sqrt([curve(means) for curve, means in zip(curves, blocks.means, strict=True)], dtype=np.float32)
-    stable = blocks.coefficients / deviations[..., None]
-    if joint:
-        stable = np.tensordot(colours.components(np.array([curve.typical for curve in curves]), joint), stable, 1)
-    return [Survey.of(blocks.with_coefficients(stable), component, usable) for component in range(len(curves))]
-
-
-def _tempered(curve: Curve, levels: np.ndarray) -> Curve:
-    """After a camera's processing, texture and smoothing sway the curve, so its extremes are drawn in."""
-    usual = np.median(curve(levels))
-    variances = usual * np.clip(np.divide(curve.variances, usual) ** 0.6, 0.3, 2.5)
-    return Curve(curve.levels, tuple(variances.tolist()))
+    between_edges = Cells.of(sheets).floor()
+    return NoiseModel(math.sqrt(max(harmless, doubted) if between_edges is None else min(measured, between_edges**2)))
 
 
 def _piles_up(sheets: np.ndarray, end: float) -> bool:
@@ -187,10 +152,6 @@ def _without_hot_pixels(sheets: np.ndarray, model: NoiseModel) -> np.ndarray | N
     if np.mean(np.abs(np.diff(repaired(NUMPY, stable)[0])) > 0.8 * np.median(heights)) > 0.02:
         return None  # the picture itself is that sharp, as a drawing is
     return np.where(repaired(NUMPY, stable)[1], np.roll(sheets, 3, axis=3), sheets)
-
-
-def _scaled(curve: Curve, factor: float) -> Curve:
-    return Curve(curve.levels, tuple(float(variance * factor) for variance in curve.variances))
 
 
 def _in_units(model: NoiseModel, low: float, span: float) -> NoiseModel:

@@ -75,6 +75,8 @@ class NoiseModel:
 
     def __post_init__(self) -> None:
         checks.positive("sigma", math.nan if self.sigma is None else self.sigma, or_zero=True)
+        if not (self.curves and all(isinstance(curve, Curve) for curve in self.curves)):
+            raise ValueError(f"curves is {self.curves!r}; give one Curve, or one for each channel")
         tables = np.asarray(self.spectra, float)
         if len(tables) and not (tables.shape[1:] == (BLOCK, BLOCK) and np.all(np.isfinite(tables) & (tables > 0))):
             raise ValueError(f"spectra has shape {tables.shape}; give 8×8 tables of variances above 0, or none")

@@ -96,9 +96,10 @@ class Survey:
 
     def stationary_spectrum(self, credit: float, photons: bool) -> np.ndarray:
         """The white floor, and this share of what lies above it."""
-        floor, (quietest, following) = self.white_power, self.ring(5, 6)
+        floor, (high, middle) = self.white_power, (np.divide(*self.ring(*rings)[::-1]) for rings in ((5, 6), (3, 4)))
         # Few photons make all frequencies of a block quiet together, so the quietest blocks understate such noise.
-        lift = np.clip(following / quietest, 1, 1.2) if photons else 1.0
+        # Texture would lift the middle band of the next blocks more than their high one.
+        lift = np.clip(high * min(high / middle, 1), 1, 1.2) if photons else 1.0
         return (floor + credit * (self._levelled(self.quietest, 1.5, 2.3) - floor)) * lift
 
     def processed_spectrum(self, luminance: bool) -> np.ndarray:
