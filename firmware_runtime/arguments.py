@@ -21,7 +21,7 @@ def parser(command: str, description: str | None) -> argparse.ArgumentParser:
 
 
 def add_limits(made: argparse.ArgumentParser) -> None:
-    made.add_argument("--threads", type=int, metavar="N", help="tiles to restore at once (one a core, up to 4)")
+    made.add_argument("--threads", type=int, metavar="N", help="tiles to restore at once (up to one a core)")
     made.add_argument("--memory", type=float, metavar="MB", help="a budget for the whole process")
     made.add_argument("--provider", action="append", metavar="NAME", help="an execution provider; repeat it for more")
 

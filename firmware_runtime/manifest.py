@@ -45,9 +45,10 @@ class Manifest:
     tile_bytes: int
     scale: int = 1
     grid: int = 1
+    optimise: bool = False
     stack: dict[str, Any] | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    checksum: str = _UNSEALED
+    checksum: str | None = _UNSEALED
 
     @property
     def frame(self) -> Port:
@@ -71,6 +72,8 @@ class Manifest:
             ours = {key: text for key, text in metadata.items() if key.startswith("relens.")}
             fields = {key.removeprefix("relens."): json.loads(text) for key, text in ours.items()}
             del fields["format"]
+            if fields["checksum"] is not None and not re.fullmatch("[0-9a-f]{8}", fields["checksum"]):
+                raise ValueError("its checksum is no number")
             ports = {side: [Port(**port) for port in fields[side]] for side in ("inputs", "outputs")}
             return Manifest(**fields | ports)
         except (ValueError, TypeError, KeyError) as error:
@@ -93,6 +96,11 @@ def check_file(model: bytes, name: str) -> None:
     found = _CHECKSUM.search(model)
     if found and found[1] != _checksum(model, found):
         raise ValueError(f"{name} is damaged or was edited: its checksum does not match; export or copy it again")
+
+
+def asks_to_be_optimised(model: bytes) -> bool:
+    """The manifest's `optimise`, which is needed before the model is opened."""
+    return b"relens.optimise\x12\x04true" in model
 
 
 def _checksum(model: bytes, found: re.Match[bytes]) -> bytes:

@@ -9,6 +9,7 @@ import numpy as np
 from .manifest import Manifest
 
 INTERPRETER = 66e6  # Python, NumPy and onnxruntime, loaded and warm
+SURVEY, THUMBNAIL_BYTES = 20e6, 0.8e6  # looking over a whole input, and each frame's part in that
 
 
 def needs_whole_frame(manifest: Manifest) -> bool:
@@ -29,7 +30,10 @@ def memory_needed(manifest: Manifest, size: Sequence[int], *, threads: int = 1, 
     frames = taken * (2 * band if streamed and not needs_whole_frame(manifest) else pixels + band * streamed)
     results = sum(made) * manifest.scale**space * (2 * band if streamed else pixels)
     masks = 1.25 * pixels * sum(port.role == "mask" for port in manifest.inputs)
-    return (INTERPRETER + manifest.model_bytes + threads * manifest.tile_bytes + frames + results + masks) / 1e6
+    survey = (SURVEY + THUMBNAIL_BYTES * manifest.frame.shape[0]) * needs_whole_frame(manifest)
+    return (
+        INTERPRETER + survey + manifest.model_bytes + threads * manifest.tile_bytes + frames + results + masks
+    ) / 1e6
 
 
 def peak_memory() -> float | None:

@@ -46,7 +46,7 @@ class RegisteredStack:
         for side in (range(reference + 1, len(planes)), range(reference - 1, -1, -1)):
             anchor = reference
             for index in side:
-                known, link = self.placements[anchor], _link(thumbnails[anchor], thumbnails[index])
+                known, link = self.placements[anchor], _link(thumbnails[anchor], thumbnails[index], chained)
                 motion = enlarge @ link.motion @ np.linalg.inv(enlarge) @ known.motion
                 exposure = link.gain * known.gain, link.gain * known.bias + link.bias
                 self.placements[index] = Placement(motion, *(exposure if match_exposure else (1, 0)), link.found)
@@ -75,13 +75,13 @@ class RegisteredStack:
         return {"frame": frames, "valid": valid, "motion": motions}
 
 
-def _link(first: np.ndarray, second: np.ndarray) -> Placement:
+def _link(first: np.ndarray, second: np.ndarray, refocused: bool) -> Placement:
     """Gauss-Newton steps on a similarity, from coarse to fine, with outliers weighed down."""
     if np.ptp(first) == 0 or np.ptp(second) == 0:
         return Placement(np.eye(3), found=bool(np.ptp(first) == np.ptp(second)))
     if min(first.shape) >= 96:
         enlarge = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
-        coarse = _link(*(_smooth(shrunk(picture, 2)) for picture in (first, second)))
+        coarse = _link(_smooth(shrunk(first, 2)), _smooth(shrunk(second, 2)), refocused)
         motion, rounds = enlarge @ coarse.motion @ np.linalg.inv(enlarge), 4
     else:
         motion, rounds = np.eye(3), 10
@@ -107,12 +107,10 @@ def _link(first: np.ndarray, second: np.ndarray) -> Placement:
     (spread, shared), (_, other) = np.cov(values, seen, aweights=weights)
     if not shared > LEAST_MATCH * math.sqrt(spread * other):
         return Placement(np.eye(3), found=False)
-    # Blur lowers the contrast too, so the gain is the ratio of the means wherever that is plausible.
-    means, gain = (
-        (level + contrast * np.average(values, weights=weights), np.average(seen, weights=weights)),
-        fit[4] / contrast,
-    )
-    gain = means[1] / means[0] if means[0] > 0 and abs(means[1] / means[0] / gain - 1) < 0.1 else gain
+    means = level + contrast * np.average(values, weights=weights), np.average(seen, weights=weights)
+    gain = fit[4] / contrast
+    if refocused:  # blur lowers the contrast too, so only the means tell the exposure
+        gain = means[1] / means[0] if min(means) > contrast / 2 else 1.0
     return Placement(motion, float(gain), float(means[1] - gain * means[0]))
 
 

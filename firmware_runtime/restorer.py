@@ -15,7 +15,7 @@ import numpy as np
 
 from .inputs import Inputs
 from .layout import empty_planes, from_planes, to_planes
-from .manifest import Manifest, check_file
+from .manifest import Manifest, asks_to_be_optimised, check_file
 from .memory import memory_needed, needs_whole_frame
 from .pixels import to_type
 from .registration import RegisteredStack
@@ -23,7 +23,7 @@ from .rows import RowWindow
 from .survey import informative_patch
 from .tiling import Region, Tile
 
-USUAL_THREADS = 4  # each one holds a tile's tensors, so a large computer's cores are not all taken unasked
+USUAL_MEMORY = 90e6  # for the threads' tiles, unless the caller says otherwise: it leaves 12 megapixels under 256 MB
 
 Planes = dict[str, np.ndarray]
 Cutter = Callable[[Region], Planes]  # from a region of the frame to the graph's inputs for it
@@ -37,7 +37,7 @@ class Restorer:
     path
         The `.onnx` file that `relens export` wrote.
     threads
-        How many tiles to restore at once. Left out, one for each core, up to four.
+        How many tiles to restore at once. Left out, one for each core, as far as a modest amount of memory goes.
     memory
         A budget in megabytes for the process: Python, the model, and the frame with its result. Fewer threads run
         where that helps, and a frame that cannot fit is refused before any work.
@@ -71,13 +71,16 @@ class Restorer:
         model = Path(path).read_bytes()
         check_file(model, str(path))
         try:
-            self._session = session.open_session(model, providers=chosen)
+            self._session = session.open_session(model, providers=chosen, optimise=asks_to_be_optimised(model))
         except Exception as error:  # onnxruntime's errors have no narrower common class
             raise ValueError(f"{path} is damaged, cut short or not an ONNX model; export or copy it again") from error
         self.manifest = Manifest.from_metadata(self._session.get_modelmeta().custom_metadata_map, str(path))
         self.load_seconds = time.perf_counter() - began
         self.providers: list[str] = self._session.get_providers()
-        self.threads = threads or min(os.cpu_count() or 1, USUAL_THREADS)
+        cores = os.cpu_count() or 1
+        self.threads = threads or (
+            cores if memory else min(cores, max(int(USUAL_MEMORY / self.manifest.tile_bytes), 1))
+        )
         self.memory, self.reserved = memory, 0.0
         self.threads_for([1] * len(self.manifest.tile), streamed=True)
 

@@ -15,7 +15,9 @@ Session: TypeAlias = onnxruntime.InferenceSession
 PROCESSOR = "CPUExecutionProvider"
 
 
-def open_session(model: bytes, *, threads: int = 1, providers: Sequence[str] = (PROCESSOR,)) -> Session:
+def open_session(
+    model: bytes, *, threads: int = 1, providers: Sequence[str] = (PROCESSOR,), optimise: bool = True
+) -> Session:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # errors reach the caller as exceptions
@@ -23,6 +25,8 @@ def open_session(model: bytes, *, threads: int = 1, providers: Sequence[str] = (
     # that is what export's count of memory assumes.
     options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
     options.enable_mem_pattern = options.enable_mem_reuse = False
+    if not optimise and list(providers) == [PROCESSOR]:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return Session(model, options, providers=list(providers))
 
 

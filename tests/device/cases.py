@@ -44,8 +44,21 @@ def _denoise_16_bit():
     return Case("denoise", frame, GREY * 200 + 8000, 64, {"prior": "huber"})
 
 
+def _denoise_learned():
+    return Case("denoise", captured(COLOUR, 15)[:, :117], COLOUR[:, :117], 96, {"channel_axis": -1})
+
+
+def _deconvolve_learned():
+    frame = captured(ndimage.convolve(GREY, SHAKE), 2)[:80, :100]
+    return Case("deconvolve", frame, GREY[:80, :100], 96, {"psf": SHAKE, "prior": "learned"})
+
+
 def _deconvolve():
     return Case("deconvolve", captured(ndimage.convolve(GREY, SHAKE), 2), GREY, 96, {"psf": SHAKE})
+
+
+def _blind_deconvolve():
+    return Case("blind_deconvolve", captured(ndimage.convolve(GREY, SHAKE), 1), GREY, 96, {"psf_size": 9})
 
 
 def _diffuse():

@@ -16,6 +16,11 @@ from .recipes import parse_blur
 
 STACK_TASKS = ("super_resolve", "depth_from_defocus")
 EXPORT_OPTIONS = ("tile", "bundle", "memory", "seconds", "slowdown")
+DESKTOP_ONLY = {
+    "blind_deconvolve": ("method", "gamma", "robust", "covariance", "seed"),
+    "super_resolve": ("prior", "blind", "psf_size"),
+    "depth_from_defocus": ("mode", "sharpening", "aperture", "blur"),
+}
 EXTRA_OPTIONS = {
     "deconvolve": [
         click.option("--psf", help="The blur, as for `relens deconvolve`. In 2-D, the device may replace it."),
@@ -43,14 +48,17 @@ def export() -> None:
 
 def _command(task: str) -> click.Command:
     def run(like: tuple[Path, ...], output: Path, **options: Any) -> None:
-        _export(task, like, output, {name: value for name, value in options.items() if value is not None})
+        # Only what was typed, since some of the device's defaults are its own.
+        source = click.get_current_context().get_parameter_source
+        typed = {name: value for name, value in options.items() if source(name) != click.core.ParameterSource.DEFAULT}
+        _export(task, like, output, typed)
 
     sample = (
         "A typical stack, or a folder of frames. Repeat it for files." if task in STACK_TASKS else "A typical frame."
     )
     command: Any = run
     for decorate in (
-        options_from(TASKS[task].function, skip=("engine",)),
+        options_from(TASKS[task].function, skip=("engine", *DESKTOP_ONLY.get(task, ()))),
         *EXTRA_OPTIONS.get(task, ()),
         options_from(exporting.export, skip=("task", "path")),
         output_option("The .onnx file to write, or with --bundle the folder."),

@@ -40,36 +40,40 @@ class Budget:
             needed = self.slowdown * _frame_seconds(model, manifest, draft.size)
             if needed <= self.seconds:
                 return model
-            if steps <= LEAST_STEPS or draft.options.get("iterations") is not None or not draft.adjustable:
+            if not draft.adjustable and draft.cheaper is not None:
+                return self.fit(draft.cheaper(), tile)
+            if steps <= LEAST_STEPS or not draft.adjustable:
                 raise ValueError(
-                    f"seconds is {self.seconds:g}, and a frame takes about {needed:.2g} with {steps} iterations; "
-                    "allow more, or use smaller frames"
+                    f"seconds is {self.seconds:g}, and a frame takes about {needed:.2g} at the least; "
+                    "allow more, or use a cheaper method or smaller frames"
                 )
             steps = max(min(math.floor(steps * self.seconds / needed), steps - 1), LEAST_STEPS)
 
     def _fit_memory(self, draft: Draft, side: int | None, steps: int) -> tuple[bytes, Manifest]:
-        halo, least = draft.halo(steps), draft.least_side(steps)
+        least = draft.least_side(steps)
         if side is not None and side < least:
-            raise ValueError(f"tile is {side}, and this restoration needs a halo of {max(halo)}; use {least} or more")
-        tile = draft.usual_tile(steps) if side is None else [side] * len(halo)
+            raise ValueError(f"tile is {side}, and this restoration needs room for its halo; use {least} or more")
+        tile = draft.usual_tile(steps) if side is None else [side] * len(draft.size)
         while True:
-            model, manifest = draft.model(tile, steps)
+            # A tile that was asked for gets as much halo as it can hold; one that had to shrink keeps some speed too.
+            halo = draft.halo_within([length // (4 if side is None else 3) for length in tile], steps)
+            model, manifest = draft.model(tile, halo, steps)
             needed = memory_needed(manifest, draft.size, streamed=True)
             if self.memory is None or needed <= self.memory:
                 return model, manifest
-            if side is not None or max(tile) <= least:
+            if side is not None or max(tile) <= least * 5 // 4:
                 raise ValueError(
                     f"memory is {self.memory:g} MB, and with a tile of {max(tile)} a frame like this needs "
                     f"{math.ceil(needed)} MB; allow more{'' if side is None else ', or leave tile out'}"
                 )
             spare = max(1 - 1e6 * (needed - self.memory) / manifest.tile_bytes, 0.25)
-            largest = max(int(max(tile) * min(spare ** (1 / len(tile)), SHRINK)) // 8 * 8, least)
+            largest = max(int(max(tile) * min(spare ** (1 / len(tile)), SHRINK)) // 8 * 8, least * 5 // 4)
             tile = [min(length, largest) for length in tile]
 
 
 def _frame_seconds(model: bytes, manifest: Manifest, size: tuple[int, ...]) -> float:
     """One thread's time here, from that of a single tile."""
-    session, rng = open_session(model), np.random.default_rng(0)
+    session, rng = open_session(model, optimise=manifest.optimise), np.random.default_rng(0)
     feed = {}
     for port in manifest.inputs:
         if port.role == "psf":

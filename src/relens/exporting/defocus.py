@@ -9,9 +9,9 @@ from ..core.noise import noise_model
 from ..core.planes import level_and_contrast
 from ..defocus import Optics
 from ..defocus.focus import HALO, stack_by_focus
-from .draft import Draft, with_defaults
+from .draft import Draft, check_device_options, with_defaults
 from .graph import DeviceGraph
-from .stacks import check_device_options, placement_ports, registration, stack_planes
+from .stacks import placement_ports, registration, stack_planes
 
 LEAST_NOISE = 1e-3  # of the contrast
 
@@ -37,13 +37,22 @@ def draft_depth_from_defocus(like: Any, **given: Any) -> Draft:
         return {"picture": picture, "depth": _physical(graph, depth, optics), "confidence": confidence}
 
     return Draft(
-        "depth_from_defocus", planes, given, trace, 1, lambda _: (HALO, HALO), 256, stack=stack, adjustable=False
+        "depth_from_defocus",
+        planes,
+        given,
+        trace,
+        1,
+        lambda _: (HALO, HALO),
+        256,
+        stack=stack,
+        adjustable=False,
+        narrowest=0.25,
     )
 
 
 def _aligned(graph: DeviceGraph, frames: Tensor) -> Tensor:
-    """The slices in the reference's geometry. Where one has no data it gets the others' mean, which is never sharpest."""
-    xp, (valid, motion), (count, _, *tile) = graph.xp, placement_ports(graph, frames), frames.shape
+    """The slices in the reference's geometry. Where one has no data, it gets the others' mean."""
+    xp, (valid, motion), tile = graph.xp, placement_ports(graph, frames), frames.shape[2:]
     to_unit = 2 / (np.reshape(tile, (2, 1, 1)) - 1)  # GridSample takes (x, y), each from -1 to 1
     down, across, shift = (motion[..., part, None, None] * to_unit for part in range(3))
     places = (down * np.arange(tile[0])[:, None] + (shift - 1)) + across * np.arange(tile[1])

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from firmware_runtime.manifest import Manifest
 
 from ..catalog import TASKS
+from ..core import checks
 from ..core.engines.onnx_tensor import Tensor
 from .graph import DeviceGraph
 
@@ -37,6 +39,10 @@ class Draft:
         As in the manifest.
     adjustable
         Whether fewer steps give a rougher answer to the same problem, so that a budget may cut them.
+    narrowest
+        The share of the halo that still hides the seams, where a small tile has no room for all of it.
+    cheaper
+        Makes the draft to fall back on, if the user left the method open and this one is too slow.
     """
 
     task: str
@@ -50,6 +56,8 @@ class Draft:
     grid: int = 1
     stack: dict[str, Any] | None = None
     adjustable: bool = True
+    narrowest: float = 1.0
+    cheaper: Callable[[], "Draft"] | None = None
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -58,10 +66,16 @@ class Draft:
     def usual_tile(self, steps: int) -> list[int]:
         return [max(self.usual_side, -(-4 * reach // 16) * 16) for reach in self.halo(steps)]
 
-    def least_side(self, steps: int) -> int:
-        return 2 * -(-max(self.halo(steps)) // self.grid) * self.grid + max(LEAST_INSIDE, self.grid)
+    def halo_within(self, room: Sequence[int], steps: int) -> list[int]:
+        """The halo, narrowed towards `room` as far as the restoration allows, in whole cells of the grid."""
+        reaches = zip(self.halo(steps), room, strict=True)
+        wanted = (min(reach, max(most // self.grid * self.grid, reach * self.narrowest)) for reach, most in reaches)
+        return [math.ceil(reach / self.grid) * self.grid for reach in wanted]
 
-    def model(self, tile: Sequence[int], steps: int) -> tuple[bytes, Manifest]:
+    def least_side(self, steps: int) -> int:
+        return 2 * max(self.halo_within([0] * len(self.size), steps)) + max(LEAST_INSIDE, self.grid)
+
+    def model(self, tile: Sequence[int], halo: Sequence[int], steps: int) -> tuple[bytes, Manifest]:
         if steps > MOST_STEPS:
             raise ValueError(f"iterations is {steps}; a graph holds at most {MOST_STEPS}")
         planes, axis, graph = self.planes, self.options.get("channel_axis"), DeviceGraph()
@@ -74,7 +88,7 @@ class Draft:
             self.trace(graph, frame, steps),
             task=self.task,
             tile=[int(side) for side in tile],
-            halo=[int(reach) for reach in self.halo(steps)],
+            halo=list(halo),
             channel_axis=None if axis is None else int(axis) % planes.ndim - planes.ndim,
             value_range=_value_range(planes),
             iterations=int(steps),
@@ -94,6 +108,12 @@ def with_defaults(task: str, options: Mapping[str, Any]) -> dict[str, Any]:
         raise ValueError(f"{task}: {error}") from error
     arguments.apply_defaults()
     return arguments.arguments
+
+
+def check_device_options(options: Mapping[str, Any], offered: Mapping[str, tuple[Any, ...]]) -> None:
+    """Refuse what only the desktop can do."""
+    for name, choices in offered.items():
+        checks.choice(f"on the device, {name}", options[name], choices)
 
 
 def _value_range(planes: np.ndarray) -> list[float]:

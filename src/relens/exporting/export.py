@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core import checks
 from ..io.atomic import PathLike, check_output, whole_or_nothing
+from .blind import draft_blind_deconvolve
 from .budget import Budget
 from .bundle import check_bundle_folder, write_bundle
 from .defocus import draft_depth_from_defocus
@@ -15,6 +16,7 @@ from .superres import draft_super_resolve
 TRACERS: dict[str, Callable[..., Draft]] = {
     "denoise": draft_denoise,
     "deconvolve": draft_deconvolve,
+    "blind_deconvolve": draft_blind_deconvolve,
     "diffuse": draft_diffuse,
     "inpaint": draft_inpaint,
     "super_resolve": draft_super_resolve,

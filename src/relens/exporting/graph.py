@@ -12,6 +12,7 @@ from firmware_runtime.manifest import Manifest, Port, Role, seal
 from ..core.engines.onnx_tensor import Recording, Tensor
 from .arrays import DeviceNamespace
 
+LONG_GRAPH = 3000  # nodes
 NODE_BYTES = 6000  # what onnxruntime keeps for each node, measured
 TENSOR_SLACK = 1.8  # its arena leaves gaps, and the runtime holds copies of the tile
 
@@ -20,6 +21,7 @@ class DeviceGraph(Recording):
     def __init__(self) -> None:
         super().__init__()
         self.xp = DeviceNamespace(self)
+        self.side_outputs: dict[str, Tensor] = {}  # what a stage before the tiles gives
         self._ports: list[Port] = []
         self._bytes: dict[ir.Value, int] = {}
 
@@ -52,6 +54,7 @@ class DeviceGraph(Recording):
 
     def sealed(self, outputs: Mapping[str, Tensor], **fields: Any) -> tuple[bytes, Manifest]:
         """The model's file. `fields` are those of the manifest that the graph cannot know."""
+        outputs = {**outputs, **self.side_outputs}
         needed = _prune(self.graph, {output.value for output in outputs.values()})
         # An input without effect, such as the noise level under a fixed weight, is not offered.
         for value in [value for value in self.graph.inputs[1:] if value not in needed]:
@@ -67,7 +70,9 @@ class DeviceGraph(Recording):
         nodes = sum(1 for _ in self.graph.all_nodes())
         tensors = self._peak_bytes(self.graph) + sum(4 * math.prod(port.shape) for port in inputs + ports)
         sizes = {"model_bytes": NODE_BYTES * nodes + 4 * constants, "tile_bytes": round(TENSOR_SLACK * tensors)}
-        manifest = Manifest(inputs=inputs, outputs=ports, **sizes, **fields)
+        # onnxruntime's optimiser speeds up convolutions alone, and makes a long graph five times as slow to load.
+        optimise = nodes < LONG_GRAPH and any(node.op_type == "Conv" for node in self.graph)
+        manifest = Manifest(inputs=inputs, outputs=ports, optimise=optimise, **sizes, **fields)
         return seal(self.model(outputs, manifest.to_metadata())), manifest
 
     def _peak_bytes(self, graph: ir.Graph) -> int:

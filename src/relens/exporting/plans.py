@@ -22,14 +22,15 @@ from .graph import DeviceGraph
 
 LARGEST_PSF = 255
 
-Ports = Callable[[DeviceGraph, Tensor], Mapping[str, Tensor]]
+Ports = Callable[[DeviceGraph, Tensor, Mapping[str, Tensor]], Mapping[str, Tensor]]
 
 
 def draft_denoise(like: Any, **options: Any) -> Draft:
-    if options.get("prior") is None and options.get("solver") is None:
-        options["prior"] = "tv"  # the cheapest on a small processor
     planes = sample_planes(like, options)
-    return draft_plan("denoise", planes, options, TASKS["denoise"].plan(planes, **options))
+    draft = draft_plan("denoise", planes, options, TASKS["denoise"].plan(planes, **options))
+    if options.get("prior") is None and options.get("solver") is None:
+        return replace(draft, cheaper=lambda: draft_denoise(like, **options | {"prior": "tv"}))
+    return draft
 
 
 def draft_deconvolve(like: Any, *, psf: Any = None, psf_size: int | None = None, **options: Any) -> Draft:
@@ -46,18 +47,19 @@ def draft_deconvolve(like: Any, *, psf: Any = None, psf_size: int | None = None,
         plan = replace(plan, halo=lambda steps: tuple(np.maximum(own.halo(steps), widest.halo(steps))))
     port = _psf_port(psf, psf_size, planes, axis)
 
-    def ports(graph: DeviceGraph, frame: Tensor) -> dict[str, Tensor]:
+    def ports(graph: DeviceGraph, frame: Tensor, settings: Mapping[str, Tensor]) -> dict[str, Tensor]:
         blur = {} if port is None else {"psf": graph.port(port.name, port.role, port.shape, default=port.default)}
         return blur | {"trust": graph.port("valid", "valid", [1, *frame.shape[1:]])}
 
     fixed = {"psf": np.asarray(psf).tolist()} if port is None else {}
-    return draft_plan("deconvolve", planes, options | fixed, plan, ports, spectral=True, spare=psf_size is not None)
+    # The sample cannot tell how many steps a blur needs that it does not have.
+    steps = plan.steps if psf is None else max(plan.counted(planes).steps, plan.steps if psf_size else 0)
+    return draft_plan("deconvolve", planes, options | fixed, plan, ports, spectral=True, steps=steps)
 
 
 def draft_diffuse(like: Any, **options: Any) -> Draft:
     planes = sample_planes(like, options)
-    draft = draft_plan("diffuse", planes, options, TASKS["diffuse"].plan(planes, **options))
-    return replace(draft, adjustable=False)  # fewer steps would be a shorter time
+    return draft_plan("diffuse", planes, options, TASKS["diffuse"].plan(planes, **options))
 
 
 def draft_inpaint(like: Any, *, mask: Any = None, **options: Any) -> Draft:
@@ -67,7 +69,7 @@ def draft_inpaint(like: Any, *, mask: Any = None, **options: Any) -> Draft:
     (missing,) = plan.maps["mask"]
     default = pack_mask(missing) if mask is not None or missing.any() else None
 
-    def ports(graph: DeviceGraph, frame: Tensor) -> dict[str, Tensor]:
+    def ports(graph: DeviceGraph, frame: Tensor, settings: Mapping[str, Tensor]) -> dict[str, Tensor]:
         return {"mask": graph.port("mask", "mask", [1, *frame.shape[1:]], "bool", default)}
 
     return draft_plan("inpaint", planes, options, plan, ports)
@@ -81,27 +83,39 @@ def draft_plan(
     ports: Ports = lambda *_: {},
     *,
     spectral: bool = False,
-    spare: bool = True,
+    steps: int | None = None,
 ) -> Draft:
-    """`ports` declares what the plan's `feed` takes beside its settings. `spare` takes no fewer steps than usual."""
+    """`ports` declares what the plan's `feed` takes beside its settings."""
     if type(plan).run is not Plan.run:
         raise ValueError(f"this {task} is not a fixed series of steps, and cannot be exported; choose another solver")
     if unknown := plan.maps.keys() - {"mask"}:
         raise ValueError(f"{', '.join(unknown)} belongs to one picture, and cannot be exported; leave it out")
 
     def trace(graph: DeviceGraph, frame: Tensor, steps: int) -> dict[str, Tensor]:
-        inputs = plan.feed(graph.xp, frame, **graph.settings(plan.settings), **ports(graph, frame))
+        settings = graph.settings(plan.settings)
+        inputs = plan.feed(graph.xp, frame, **settings, **ports(graph, frame, settings))
         return {"picture": plan.finish(graph.xp, unroll(graph.xp, plan.solver, inputs, steps), inputs)}
 
-    steps = plan.counted(planes).steps
-    if spare:  # a higher noise level, or a wider blur, needs more than the sample did
-        steps = max(steps, plan.steps)
-    side = {1: 4096, 2: 256 if spectral or len(planes) == 1 else 160, 3: 48}.get(planes.ndim - 1, 16)
-    return Draft(task, planes, options, trace, steps, plan.halo, side, grid=plan.grid)
+    steps = steps or max(plan.counted(planes).steps, plan.steps)  # later frames may be noisier than the sample
+    side = {
+        1: 4096,
+        2: (384 if len(planes) == 1 else 256) if spectral else 256 if len(planes) == 1 or plan.grid > 1 else 160,
+        3: 48,
+    }.get(planes.ndim - 1, 16)
+    leeway = {"adjustable": not isinstance(plan.stop, int), "narrowest": 0.5 if spectral or plan.grid > 1 else 1}
+    return Draft(task, planes, options, trace, steps, plan.halo, side, grid=plan.grid, **leeway)
 
 
 def sample_planes(like: Any, options: Mapping[str, Any]) -> np.ndarray:
-    return to_planes(np.asarray(like), options.get("channel_axis"), "like")
+    """A blank sample has no contrast to go by. Where its type gives a range, a usual contrast stands in."""
+    planes = to_planes(np.asarray(like), options.get("channel_axis"), "like")
+    if planes.min() < planes.max():
+        return planes
+    if planes.dtype.kind not in "ui" or all(options.get(name) is None for name in ("sigma", "weight", "threshold")):
+        raise ValueError("like is flat, so it shows neither the contrast nor the noise; give a real frame")
+    low, high = np.iinfo(planes.dtype).min, np.iinfo(planes.dtype).max
+    ramp = np.linspace(0.85 * low + 0.15 * high, 0.15 * low + 0.85 * high, planes.shape[-1])
+    return np.broadcast_to(ramp.astype(planes.dtype), planes.shape)
 
 
 def typical_shake(side: int) -> np.ndarray:

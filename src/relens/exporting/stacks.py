@@ -1,6 +1,5 @@
 """What the tasks that take several frames share."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -34,9 +33,3 @@ def placement_ports(graph: DeviceGraph, frames: Tensor) -> tuple[Tensor, Tensor]
     """Where each frame has data, and the affine map from the reference tile's (row, column, 1) to that frame's."""
     count, _, *tile = frames.shape
     return graph.port("valid", "valid", [count, 1, *tile]), graph.port("motion", "motion", [count, 2, 3])
-
-
-def check_device_options(options: Mapping[str, Any], offered: Mapping[str, tuple[Any, ...]]) -> None:
-    """Refuse what only the desktop can do."""
-    for name, choices in offered.items():
-        checks.choice(f"on the device, {name}", options[name], choices)

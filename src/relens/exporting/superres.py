@@ -18,9 +18,9 @@ from ..superres.fusion import HUBER_KNEE, LOCAL_MISFIT
 from ..superres.reconstruction import LAST_STEPS, ROUND_STEPS, ROUNDS
 from ..superres.view import OVERSHOOT
 from .burst_motion import BurstMotion, agreement, fading, softened
-from .draft import Draft, with_defaults
+from .draft import Draft, check_device_options, with_defaults
 from .graph import DeviceGraph
-from .stacks import check_device_options, placement_ports, registration, stack_planes
+from .stacks import placement_ports, registration, stack_planes
 
 SOLVER = BurstADMM(ShiftedFrames())
 TILE, HALO = 48, 4  # small, since a tile follows a frame's turn only to first order
