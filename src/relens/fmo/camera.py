@@ -48,13 +48,14 @@ class Stabiliser:
         self.camera = Camera([np.eye(3)], [1.0])
         self.shrink, self.align = shrink, align and min(first.shape) >= 32
         self.noise = estimate_noise(first).sigma
+        self.jitter = 0.0  # how far edges have lately seemed to move when the camera had not
         self._set_key(first)
 
     def add(self, picture: np.ndarray) -> None:
         matrix, key_gain = self.camera.matrices[self.key_index], self.camera.gains[self.key_index]
         gain = float(np.clip(np.median((_cells(picture) + 0.02) / np.maximum(_cells(self.key) + 0.02, 0.01)), 0.5, 2))
         stale = len(self.camera.gains) - self.key_index >= KEY_AGE
-        if self.align and (before := self._displacement(picture / gain)) > STILL:
+        if self.align and (before := self._displacement(picture / gain)) > max(STILL, self.jitter):
             self.aligner = self.aligner or Aligner(self.key, "homography", points=3000)
             found = self.aligner(picture)
             if found.ok and self._displacement(warp(picture, found.motion, "cubic") / gain) < 0.75 * before:
@@ -62,7 +63,8 @@ class Stabiliser:
                 matrix, gain = found.motion.resized((height, width)).matrix @ matrix, float(np.clip(found.gain, 0.5, 2))
                 stale |= _reach(found.motion) > KEY_DRIFT * max(picture.shape)
             else:
-                stale = True
+                stale, self.jitter = True, min(1.3 * before, 3 * STILL)
+        self.jitter *= 0.99
         self.camera.matrices.append(matrix)
         self.camera.gains.append(gain * key_gain)
         if stale:

@@ -14,9 +14,9 @@ from .flights import footprints_of
 from .polish import Stretch
 from .portraits import appearance_and_mask, portrait
 from .seeds import checked_stroke, first_guess, fit_alone, streak_at_stroke
-from .streak import Fit
 from .tracks import Flight
 from .trajectory import Trajectory
+from .verdict import Fit
 
 CANDIDATES = 6
 ROUNDS = 4
@@ -113,8 +113,9 @@ def _clearest(clip: Clip) -> Fit:
         raise ValueError("frame shows no object against this background; check the pair, or point with a stroke")
 
     def merit(fit: Fit) -> float:
-        streaky = min(fit.streak.length / fit.streak.radius, 4) + 0.2
-        return fit.saved**0.25 * min(fit.explained, 1) ** 4 * streaky * (0.3 if fit.shadow else 1)
+        """People change more of a picture than a ball does, but no blurred ellipse explains them as well."""
+        visible = min(fit.contrast, 0.2) * min(fit.clarity, 150) * max(fit.saved, 0) ** 0.1 * fit.seen**2
+        return min(fit.explained, 1) ** 8 * visible * (0.5 if fit.shadow else 1)
 
     return max(fits, key=merit)
 

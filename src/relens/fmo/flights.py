@@ -19,7 +19,6 @@ from .views import Footprint, Footprints, View
 
 STRETCH = 11  # frames that share an appearance
 SPIN_FRAMES = 3
-ROUND = 0.7  # the least ratio of the axes of what may be a ball
 
 
 def footprints_of(objects: Iterable[Mapping[int, Streak]]) -> Footprints:
@@ -46,8 +45,6 @@ class _Draft:
     exposures: list[float] = field(default_factory=list)
     spheres: dict[int, Sphere] = field(default_factory=dict)
     spin: np.ndarray | None = None
-    failures: int = 0
-    rest: int = 0  # stretches to pass before the next search for spin
 
     def add(self, stretch: Stretch) -> None:
         """Neighbouring stretches share a frame, across which one fades into the other."""
@@ -67,7 +64,7 @@ class _Draft:
 
 def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progress) -> list[Flight]:
     footprints = footprints_of({index: fit.streak for index, fit in trail.fits.items()} for trail in trails)
-    drafts, jobs = [], []
+    drafts, jobs, plain = [], [], list[Streak]()
     for trail in trails:
         indices, count = sorted(trail.fits), (trail.last - trail.first + 2) * KNOTS + 1
         drafts.append(_Draft(trail, _drift(clip, trail), trail.exposure(), np.zeros(count, complex), np.zeros(count)))
@@ -78,8 +75,12 @@ def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progr
         stretch = Stretch.of({i: draft.trail.fits[i].streak for i in indices}, draft.drift, draft.exposure)
         views = stretch.views(clip, footprints)
         stretch.learn(views)
-        if spin:
-            _find_spin(stretch, views, draft, share)
+        if spin and len(views) >= SPIN_FRAMES and stretch.may_turn(views):
+            # Something that has shown no turning is searched ever less often: at its 2nd, 4th, 16th, 64th… chance.
+            chance = 1 + sum(_alike(stretch.model, other) for other in plain)
+            if draft.spin is not None or chance == 2 or math.log(chance, 4) % 1 < 1e-9:
+                _find_spin(stretch, views, draft, share)
+            plain += [] if stretch.spheres else [stretch.model]
         if not stretch.spheres and stretch.suits(views):
             stretch.refit(views)
             stretch.learn(views, 8)
@@ -89,11 +90,7 @@ def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progr
 
 
 def _find_spin(stretch: Stretch, views: list[View], draft: _Draft, progress: Progress) -> None:
-    """Go on with the last spin, or search. A bounce may change it. A ball that shows none is searched ever less."""
-    least, most = np.linalg.eigvalsh(stretch.model.shape)
-    draft.rest -= 1
-    if draft.rest > 0 or len(views) < SPIN_FRAMES or least < ROUND**2 * most or not stretch.may_turn(views):
-        return
+    """Go on with the last spin, or search. A bounce may change it."""
     left = math.inf if draft.spin is None else stretch.find_spin(views, draft.spin, progress.part(0, 0.2))
     if left > 0.3:
         left = stretch.find_spin(views, None, progress.part(0.2, 0.6))
@@ -103,8 +100,10 @@ def _find_spin(stretch: Stretch, views: list[View], draft: _Draft, progress: Pro
         for side, share in progress.part(0.6, 1).each([side for side in sides if len(side) >= SPIN_FRAMES]):
             stretch.find_spin(side, None, share)
     draft.spin = stretch.spheres[max(stretch.spheres)].spin if stretch.spheres else None
-    draft.failures = 0 if stretch.spheres else draft.failures + 1
-    draft.rest = 3**draft.failures
+
+
+def _alike(first: Streak, second: Streak) -> bool:
+    return 0.7 < first.radius / second.radius < 1.4 and np.abs(first.colour - second.colour).max() < 0.25
 
 
 def _drift(clip: Clip, trail: Trail) -> Trajectory:

@@ -1,5 +1,6 @@
 """The second and third stages: an object is followed by its model, and looked for again where that fails."""
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -10,8 +11,9 @@ from .clip import Clip
 from .explore import Blob
 from .spectra import ellipse_spectra, pictures
 from .sprites import learn_sprite, pull_on_path, sprite_change
-from .streak import MOMENTS, Fit, Leeway, Streak, fit_streak, judge
-from .trails import Heading, Trail
+from .streak import MOMENTS, Leeway, Streak
+from .trails import Heading, Trail, turned
+from .verdict import Fit, fitted, judge
 from .views import Footprint, Footprints, View, Window, cut_view
 
 
@@ -28,6 +30,7 @@ def follow(
     guess, gap = heading.predict(clip, index), abs(index - heading.index)
     radius, speed = guess.radius, abs(heading.velocity)
 
+    @functools.cache
     def footprints(other: int) -> list[Footprint]:
         ahead = 0 <= (other - index) * heading.sign <= 4
         return [*known(other), *([heading.predict(clip, other).footprint] if ahead else [])]
@@ -45,16 +48,22 @@ def follow(
             and np.linalg.norm(fit.streak.colour - guess.colour) < 0.35 * np.sqrt(clip.channels)
         )
 
+    least, most = np.linalg.eigvalsh(guess.shape)
     leeway = Leeway(gap * (0.15 * speed + 0.4 * radius), 0.1 * abs(guess.chord) + 0.25 * radius, 0.1 * speed + 1)
+    leeway = leeway._replace(oval=0.15) if least > 0.4 * most else leeway
     view = look(guess.window())
-    best = fit_streak(view, guess, leeway)
+    tilts = (0, -0.2, 0.2) if least < 0.05 * most else (0,)  # a rod's streak tells its tilt only from close by
+    starts = [replace(guess, shape=turned(guess.shape, tilt)) for tilt in tilts]
+    best = max((fitted(view, start, leeway) for start in starts), key=lambda fit: fit.saved)
     surprise = abs(best.streak.centre - guess.centre) + abs(best.streak.chord - guess.chord) / 2
-    calm = best.explained > 0.8 * heading.typical and surprise < 0.08 * speed + 0.3 * radius
-    if not (fits(best) and calm) and (best.seen > 0.5 or not others):
+    allowed = 0.2 * speed + 0.4 * radius if best.explained > 0.96 * heading.typical else 0.08 * speed + 0.3 * radius
+    calm = best.explained > 0.8 * heading.typical and surprise < allowed
+    if not (fits(best) and calm) and (best.seen > 0.5 or (gap == 1 and not others)):
         score = best.saved * 1.08 if fits(best) else 0.0
-        for fit in _second_looks(heading, guess, gap, blobs, look, leeway):
-            if fits(fit) and fit.saved > score and fit.explained > 0.6 * heading.typical:
-                best, score = fit, fit.saved
+        for fit in _second_looks(heading, guess, gap, blobs, look, leeway, score):
+            worth = fit.saved * (0.7 if fit.streak.length > 1.5 * guess.length + radius else 1)  # few things speed up
+            if fits(fit) and worth > score and fit.explained > 0.6 * heading.typical and fit.unrest < 3:
+                best, score = fit, worth
     if not fits(best) and gap == 1 and best.seen > 0.4 and len(trail.fits) > 2:
         best = _recognise(clip, trail, heading, guess, leeway, look, footprints)
     if not fits(best):
@@ -88,17 +97,23 @@ def _recognise(
 
 
 def _second_looks(
-    heading: Heading, guess: Streak, gap: int, blobs: Sequence[Blob], look: Callable[[Window], View], leeway: Leeway
+    heading: Heading,
+    guess: Streak,
+    gap: int,
+    blobs: Sequence[Blob],
+    look: Callable[[Window], View],
+    leeway: Leeway,
+    rival: float,
 ) -> Iterable[Fit]:
     """Fits that start from the best bounces, and from the changes that lie near the prediction."""
     speed, radius = abs(heading.velocity), guess.radius
-    leeway = leeway._replace(shape=0.08, colour=0.08)
+    leeway = leeway._replace(shape=0.08)
     start = guess.centre - guess.chord / 2
     if gap == 1 and speed > 0.5 * radius:
         reach = Footprint(start + 1.15 * speed * np.array([-1 - 1j, 1 + 1j]), guess.shape)
-        wide = look(Window.around([reach], max(guess.scale, round(speed / 30)), radius)[0])
-        for bounce in _bounces(wide, guess, heading.exposure):
-            yield fit_streak(look(bounce.window()), bounce, leeway._replace(bend=0.03 * speed + 1), 6)
+        wide = look(Window.around([reach], max(round(radius / 3), round(speed / 25), 1), radius)[0])
+        for bounce in _bounces(wide, guess, heading.exposure, rival):
+            yield fitted(look(bounce.window()), bounce, leeway._replace(bend=0.03 * speed + 1), 6)
     reach_of_hit = gap * 1.5 * speed + 3 * radius
     near = [blob for blob in blobs if abs(blob.centre - start) < reach_of_hit and 0.5 < blob.width / radius < 5]
     for blob in sorted(near, key=lambda blob: abs(blob.centre - guess.centre))[:1]:
@@ -107,14 +122,17 @@ def _second_looks(
         chord = axis * length * (1 if ((blob.centre - start) / axis).real > 0 else -1)
         found = replace(guess, centre=blob.centre, chord=chord, bend=0j)
         loose = leeway._replace(chord=0.25 * length + 0.5 * radius, bend=0.2 * length + 1)
-        fit = fit_streak(look(found.window()), found, loose)
+        fit = fitted(look(found.window()), found, loose)
         begins = fit.streak.at(np.zeros(1))[0]
         if abs(begins - start) < radius * 1.2 + (gap - heading.exposure + 0.1) * 1.5 * speed:
             yield fit
 
 
-def _bounces(view: View, guess: Streak, exposure: float) -> list[Streak]:
-    """The most likely path with a bounce in the exposure, and the most likely with one just before it."""
+def _bounces(view: View, guess: Streak, exposure: float, rival: float) -> list[Streak]:
+    """The most likely path with a bounce in the exposure, and the most likely with one just before it.
+
+    They are left out if they promise to save far less than `rival`.
+    """
     window, radius = view.window, guess.radius
     contrast = guess.colour[:, None, None] - view.background
     maps = np.stack([(view.change * contrast).sum(axis=0), (contrast * contrast).sum(axis=0)]) * view.trust
@@ -135,7 +153,7 @@ def _bounces(view: View, guess: Streak, exposure: float) -> list[Streak]:
     found = []
     for group in (at > 0, at <= 0):
         best = np.flatnonzero(group)[scores[group].argmax()]
-        if scores[best] > 0.8 * scores.max() > 0:
+        if scores[best] > max(0.8 * scores.max(), 0.75 * rival / window.scale**2, 0):
             straight = replace(guess, centre=paths[best].mean(), chord=guess.chord + kink[best], bend=0j)
             found.append(replace(guess, bend=0j, kink=kink[best], kink_at=at[best]) if at[best] > 0 else straight)
     return found

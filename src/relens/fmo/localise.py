@@ -9,8 +9,9 @@ from .clip import Clip
 from .explore import REACH, Blob, explore
 from .follow import follow
 from .seeds import chains, is_fast_object, sprout, streak_at_stroke
-from .streak import Fit, Streak
+from .streak import Streak
 from .trails import Heading, Trail
+from .verdict import Fit
 from .views import Footprint
 
 LOOK_BACK = 12  # frames through which a new trail is followed backwards

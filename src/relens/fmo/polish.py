@@ -19,6 +19,7 @@ from .views import Footprints, View, Window, cut_view
 
 SPRITE_FRAMES = 4
 SPIN_ROUNDS = 3
+ROUND = 0.7  # the least ratio of the axes of what may be a ball
 TURNING = 0.5  # a ball turns if that leaves less than this share of a still ball's cost
 
 
@@ -86,12 +87,14 @@ class Stretch:
 
     def suits(self, views: Sequence[View]) -> bool:
         """Whether one sprite does about as well as each frame's own ellipse, which it cannot if the object tumbles."""
-        return self.misfit(views) < 1.5 * sum(streak_misfit(view, self.streaks[view.index]) for view in views)
+        return self.misfit(views) < 1.5 * self._plain_misfit(views)
 
     def may_turn(self, views: Sequence[View]) -> bool:
-        """Whether it is large enough, and patterned enough, for its turning to show."""
+        """Whether it is round, large and patterned enough, for its turning to show."""
         noise = sum(float(view.trust.sum()) * view.noise**2 for view in views) * len(self.model.colour)
-        return self.model.radius >= 4 and self.model.opacity > 0.7 and self.misfit(views) > 1.3 * noise
+        least, most = np.linalg.eigvalsh(self.model.shape)
+        ball = least > ROUND**2 * most and self.model.radius >= 4 and self.model.opacity > 0.7
+        return ball and self.misfit(views) > 1.3 * noise
 
     def misfit(self, views: Sequence[View]) -> float:
         total = 0.0
@@ -132,7 +135,11 @@ class Stretch:
 
         Returns the share of a still sphere's cost that is left, or infinity if the sphere is not taken.
         """
-        radius, colour, before = self.model.radius, self.model.colour, self.misfit(views)
+        radius, colour, before = (
+            self.model.radius,
+            self.model.colour,
+            min(self.misfit(views), self._plain_misfit(views)),
+        )
 
         def exposures() -> list[Exposure]:
             return [Exposure(view, self.times(view.index), self.path(view.index)) for view in views]
@@ -142,8 +149,9 @@ class Stretch:
             evidence = Evidence(exposures(), radius, colour, TEXTURE_DEGREE)
             spin = evidence.refine(spin, 3)
             left = evidence.cost(spin) / evidence.cost(spin * 0)
-            self.spheres = kept | dict.fromkeys((view.index for view in views), evidence.solve(spin)[0])
-            if attempt == 0 and (left > TURNING or self.misfit(views) > 0.9 * before):
+            sphere = evidence.solve(spin, float(np.clip(left / 0.05, 1, 6)))[0]  # a rougher fit earns less detail
+            self.spheres = kept | dict.fromkeys((view.index for view in views), sphere)
+            if attempt == 0 and (left > TURNING or self.misfit(views) > 0.75 * before):
                 self.spheres = kept
                 return math.inf
             if attempt < SPIN_ROUNDS - 1:
@@ -151,6 +159,9 @@ class Stretch:
                 radius = self._best_radius(views)
             progress(1)
         return left
+
+    def _plain_misfit(self, views: Sequence[View]) -> float:
+        return sum(streak_misfit(view, self.streaks[view.index]) for view in views)
 
     def _best_radius(self, views: Sequence[View]) -> float:
         """The vertex of a parabola through the misfits of a slightly smaller and a slightly larger ball."""

@@ -13,7 +13,9 @@ from .sprites import learn_sprite
 from .tracks import Flight
 from .views import Footprint, Footprints, View, Window, cut_view
 
-P = dict(share=0.5, steps=25, cells=9)
+NEIGHBOUR = 0.4  # the weight of the frames on either side
+CELLS_A_RADIUS = 9
+STEPS = 30
 
 
 def view_of(clip: Clip, flight: Flight, index: int, window: Window, footprints: Footprints) -> View:
@@ -30,22 +32,20 @@ def portrait(
     engine: EngineName = "numpy",
     progress: Progress = SILENT,
 ) -> np.ndarray:
-    """The sprite in whole pixels, from this frame and from those next to it in which the object has the same outline."""
+    """The sprite in whole pixels, from this frame and from its neighbours, if the object has not tumbled."""
     model = flight.streaks[index]
     likeness = {
-        other: _likeness(model.shape, flight.streaks[other].shape) * (1 if other == index else P["share"])
+        other: _likeness(model.shape, flight.streaks[other].shape) * (1 if other == index else NEIGHBOUR)
         for other in (index, index - 1, index + 1)
         if other in flight.streaks
     }
     shares = {other: share for other, share in likeness.items() if share > 0.05}
     paths = [flight.places(flight.times(other)) for other in shares]
     thinnest = math.sqrt(np.linalg.eigvalsh(model.shape)[0])
-    scale = max(1, round(math.sqrt(model.radius * thinnest) / P["cells"]), round(model.length / 200))
+    scale = max(1, round(math.sqrt(model.radius * thinnest) / CELLS_A_RADIUS), round(model.length / 200))
     windows = Window.around([Footprint(path, model.shape) for path in paths], scale, 0.5 * model.radius + 3 * scale)
     views = [view_of(clip, flight, other, window, footprints) for other, window in zip(shares, windows, strict=True)]
-    sprite = learn_sprite(
-        views, paths, model, shares=[*shares.values()], steps=P["steps"], engine=engine, progress=progress
-    )
+    sprite = learn_sprite(views, paths, model, shares=[*shares.values()], steps=STEPS, engine=engine, progress=progress)
     return enlarged(sprite, scale)
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from ..core import checks
 from .clip import Clip
 from .explore import Blob
-from .streak import MOMENTS, Fit, Leeway, Streak, fit_streak, with_colour
+from .streak import MOMENTS, Leeway, Streak, with_colour
 from .trails import Trail
+from .verdict import Fit, fitted
 from .views import Footprint, Footprints, View, cut_view
 
 Chain = tuple[Blob, ...]
@@ -31,9 +32,9 @@ def chains(clip: Clip, recent: Sequence[Sequence[Blob]]) -> list[Chain]:
             if before is not None:
                 surprise = abs(step - before) / max(abs(step), abs(before))
                 streaky = (
-                    _in_line(second, step + before) and _in_line(third, step, 0.75) and _in_line(first, before, 0.75)
+                    _in_line(second, step + before) and _in_line(third, step, 0.85) and _in_line(first, before, 0.85)
                 )
-                if surprise < (1.3 if streaky else 0.9 if abs(step) < second.length else 0.4):
+                if surprise < (1.55 if streaky else 0.9 if abs(step) < second.length else 0.4):
                     found.append(
                         (min(first.energy, second.energy, third.energy) / (0.3 + surprise), (first, second, third))
                     )
@@ -46,11 +47,18 @@ def sprout(clip: Clip, chain: Chain, known: Footprints) -> Trail | None:
     """A trail through the chain, if one compact, opaque object explains it."""
     centres = [clip.camera.carry(blob.centre, blob.index, chain[1].index) for blob in chain]
     velocities = np.gradient(centres, edge_order=len(chain) - 1)
+    steps = np.diff(centres)
+    turn = float(np.angle(steps[-1] / steps[0])) if min(abs(steps)) > chain[1].width else 0.0
     streaks = {blob.index: first_guess(blob, step, clip.channels) for blob, step in zip(chain, velocities, strict=True)}
 
     def footprints(index: int) -> list[Footprint]:
         nearest = min(max(index, chain[0].index), chain[-1].index)
-        own = streaks[nearest].footprint.moved(velocities[nearest - chain[0].index] * (index - nearest))
+        own, frames = streaks[nearest].footprint, index - nearest
+        if abs(turn) > 0.3 and frames:  # it circles, and soon comes by again
+            pivot = centres[1] - (centres[2] - centres[1]) / (np.exp(1j * turn) - 1)
+            own = Footprint(pivot + (own.points - pivot) * np.exp(1j * turn * frames), own.shape)
+        elif frames:
+            own = own.moved(velocities[nearest - chain[0].index] * frames)
         return [*known(index), own]
 
     fits = {}
@@ -58,12 +66,7 @@ def sprout(clip: Clip, chain: Chain, known: Footprints) -> Trail | None:
         guess = streaks[blob.index]
         view = cut_view(clip, blob.index, guess.window(), footprints, list(known(blob.index)))
         fit = fits[blob.index] = fit_unknown(view, guess)
-        if (
-            fit.explained < 0.4
-            or fit.clarity < 5
-            or fit.seen < 0.4
-            or fit.unrest > (2.5 if fits.keys() - {blob.index} else 1.5)
-        ):
+        if fit.explained < 0.4 or fit.clarity < 5 or fit.seen < 0.4 or _unrest(fit) > (2.5 if len(fits) > 1 else 1.5):
             return None
         streaks[blob.index] = fit.streak
     radii = [fit.streak.radius for fit in fits.values()]
@@ -92,7 +95,7 @@ def fit_unknown(view: View, guess: Streak) -> Fit:
     """Fit an object that has not been seen before."""
     length, radius = abs(guess.chord), guess.radius
     leeway = Leeway(radius + 0.2 * length, 0.15 * length + 0.2 * radius, 0.3 * length + 1, 0.6, 0.5, 0.1, 0.25)
-    return fit_streak(view, with_colour(view, guess), leeway, 8)
+    return fitted(view, with_colour(view, guess), leeway, 8)
 
 
 def fit_alone(clip: Clip, index: int, guess: Streak, known: Footprints = lambda _: ()) -> Fit:
@@ -152,11 +155,16 @@ def is_fast_object(trail: Trail) -> bool:
     if len(fits) < 2 or np.mean([fit.shadow for fit in fits]) > 0.5 or travel < 2.5 * longest:
         return False
     speeds = np.abs(np.gradient(middles, indices)) / [streak.radius for streak in streaks]
-    figures = np.array([(fit.explained, -fit.unrest, fit.contrast, fit.clarity) for fit in fits])
+    figures = np.array([(fit.explained, -_unrest(fit), fit.contrast, fit.clarity) for fit in fits])
     if len(fits) == 2:
         return bool(np.all(figures > (0.75, -0.3, 0.1, 20))) and min(s.length for s in streaks) > 3 * longest
-    clear = np.all(figures > (0.55, -0.8, 0.05, 6), axis=1) & (speeds > 0.8)
+    clear = np.all(figures > (0.7 if len(fits) == 3 else 0.55, -0.8, 0.05, 6), axis=1) & (speeds > 0.8)
     return bool(np.convolve(clear, np.ones(4)).max() >= 3)
+
+
+def _unrest(fit: Fit) -> float:
+    """No limb leaves a long, clean streak, so that may cross a busier background."""
+    return fit.unrest / (3 if fit.explained > 0.8 and fit.streak.length > 4 * fit.streak.radius else 1)
 
 
 def _step(clip: Clip, first: Blob, second: Blob) -> complex | None:

@@ -24,7 +24,7 @@ from .views import Footprint, Footprints, Window
 
 MOST_FACTOR = 1000
 TURN_A_PICTURE = 0.15  # radians
-P = dict(eps=0.15, sm=1.0, gain=1.0, dil=0.15)
+BRIEFEST = 0.12  # of an exposure: what passed a pixel for less is not amplified any further
 
 
 def temporal_super_resolve(
@@ -89,7 +89,7 @@ class SlowMotion(LazyFrames):
         clip.camera = tracks.camera
         rate = (tracks[0].fps if tracks else None) or getattr(clip.video, "fps", None)
         self.tracks, self.factor, self.fps = tracks, factor, rate and rate * factor
-        self._clip, self._sharp, self._engine = clip, sharp or factor == 1, engine
+        self.clip, self._sharp, self._engine = clip, sharp or factor == 1, engine
         self._footprints = footprints_of(track.flight.streaks for track in tracks)
         self._lock = threading.Lock()
         self._painters = functools.lru_cache(4)(self._prepare)
@@ -97,15 +97,15 @@ class SlowMotion(LazyFrames):
     def frame(self, index: int) -> np.ndarray:
         source, part = divmod(index, self.factor)
         with self._lock:
-            picture, painters = self._clip.frame(source).astype(np.float32), self._painters(source)
+            picture, painters = self.clip.frame(source).astype(np.float32), self._painters(source)
         for painter in painters:
             middle = painter.flight.exposure / 2 if self.factor == 1 else (part + 0.5) / self.factor
-            painter.paint(picture, middle, 0 if self._sharp else 1 / self.factor, self._clip.range)
-        return from_planes(np.moveaxis(picture, -1, 0), self._clip.axis)
+            painter.paint(picture, middle, 0 if self._sharp else 1 / self.factor, self.clip.range)
+        return from_planes(np.moveaxis(picture, -1, 0), self.clip.axis)
 
     def _prepare(self, index: int) -> list["_Painter"]:
         flights = [track.flight for track in self.tracks if index in track.flight.streaks]
-        return [_Painter(self._clip, flight, index, self._footprints, self._engine) for flight in flights]
+        return [_Painter(self.clip, flight, index, self._footprints, self._engine) for flight in flights]
 
 
 class _Painter:
@@ -124,14 +124,14 @@ class _Painter:
         self.sprite = (
             self.sphere.sprites(np.zeros(1), 1)[0] if self.sphere else portrait(clip, flight, index, footprints, engine)
         )
-        spread = P["dil"] * self.radius + 0.5
+        spread = 0.2 * self.radius + 0.5
         reach = math.ceil(2 * spread)
         self.presence = np.minimum(2 * cv2.GaussianBlur(np.pad(self.sprite[-1], reach), (0, 0), spread), 1)
         self.streak, self.cover = self._draw(flight.exposure / 2, flight.exposure)
         residual = (self.view.change - self.streak) * self.view.trust
-        self.leftover = residual * self.cover / (self.cover + P["eps"] / 5)
-        smooth = np.stack([cv2.GaussianBlur(plane, (0, 0), P["sm"]) for plane in residual])
-        self.detail = P["gain"] * smooth / (self.cover + P["eps"])
+        self.leftover = residual * self.cover / (self.cover + BRIEFEST / 5)
+        smooth = np.stack([cv2.GaussianBlur(plane, (0, 0), 0.8) for plane in residual])
+        self.detail = smooth / (self.cover + BRIEFEST)
 
     def paint(self, picture: np.ndarray, middle: float, duration: float, unit: float) -> None:
         """`middle` counts from the start of the exposure. `picture` is (row, column, channel)."""

@@ -19,7 +19,8 @@ SEARCH_FRAMES = 5
 AXES = 70
 RATES = np.concatenate([np.arange(0.12, 1.3, 0.17), np.arange(1.4, 3.3, 0.22)])
 STARTS = 3
-STIFFNESS = 0.003
+STIFFNESS = 0.003 / 0.2**2
+DAMPING = 0.8
 
 
 class Exposure(NamedTuple):
@@ -74,8 +75,12 @@ class Evidence:
         weights = rows[:, :, first].transpose(2, 0, 3, 1) @ columns[:, :, second].transpose(2, 0, 1, 3)
         patterns = np.concatenate([harmonics(normals, self.degree), normals], axis=-1) * mask[..., None] / cells.size
         responses = weights.reshape(-1, mask.size) @ patterns.reshape(mask.size, -1).astype(np.float32)
-        responses = responses.reshape(len(used), BINS, -1) * trust[used, None, None]
-        return values[used], responses[..., -3:].sum(axis=1), responses[..., :-3]
+        responses = responses.reshape(len(used), BINS, patterns.shape[-1]) * trust[used, None, None]
+        # The light changes along a flight, so the brightness of a whole streak says little about turning.
+        level = responses[..., 0].sum(axis=1)
+        damped = np.eye(len(used), dtype=np.float32) - np.outer(level, level) * (DAMPING / (level @ level + 1e-9))
+        responses = (damped @ responses.reshape(len(used), BINS * patterns.shape[-1])).reshape(responses.shape)
+        return damped @ values[used], responses[..., -3:].sum(axis=1), responses[..., :-3]
 
     def designs(self, pole: np.ndarray, rates: np.ndarray) -> np.ndarray:
         """(rate, unknown, cell): about its axis, a turn only mixes the cosine and the sine of each order."""
@@ -96,12 +101,12 @@ class Evidence:
         solved = np.linalg.solve(designs @ designs.swapaxes(1, 2) + np.diag(self.ridge), pulls)
         return np.sum(self.values**2) - np.sum(pulls * solved, axis=(1, 2))
 
-    def solve(self, spin: np.ndarray) -> tuple[Sphere, np.ndarray]:
+    def solve(self, spin: np.ndarray, stiffness: float = 1.0) -> tuple[Sphere, np.ndarray]:
         """The best ball with this spin, and the terms whose squares make its cost."""
         rate = float(np.linalg.norm(spin))
         pole = about_axes(np.array([spin / rate if rate else (0.0, 0.0, 1.0)]), self.degree)[0]
         design = self.designs(pole, np.array([rate]))[0]
-        normal = (design @ design.T + np.diag(self.ridge)).astype(float)
+        normal = (design @ design.T + np.diag(self.ridge * stiffness)).astype(float)
         solved = linalg.solve(normal, design @ self.values, assume_a="pos", check_finite=False)
         unknowns = np.concatenate([pole @ solved[:-3], solved[-3:]])
         terms = np.concatenate([design.T @ solved - self.values, np.sqrt(self.ridge)[:, None] * unknowns])

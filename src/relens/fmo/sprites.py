@@ -14,10 +14,10 @@ from ..core.progress import SILENT, Progress
 from .matting import Matting
 from .spectra import frequencies, path_spectra, path_spectrum, pictures, sprite_spectra
 from .streak import CORRELATED, Streak
-from .views import View, Window
+from .views import ROOM, View, Window
 
-ROOM = 1.35  # how far a mask may reach past the ellipse
-P = dict(w=0.15, g=0.25, h=0.1, pen=1.0)
+# The priors' weights and ADMM's penalty, as multiples of what the noise and the amount of data warrant.
+PRIORS = {"weight": 0.15, "plainness": 0.2, "hardness": 0.1, "penalty": 1.3}
 
 
 def learn_sprite(
@@ -56,11 +56,7 @@ def learn_sprite(
         "low": (np.minimum(colour, 0) - 0.05 - colour) / unit,
         "high": (np.maximum(1.4 * colour, 1.1) - colour) / unit,
         "knee": knee,
-        "weight": P["w"] * strength,
-        "plainness": P["g"] * strength,
-        "hardness": P["h"] * strength,
-        "penalty": P["pen"] * strength,
-    }
+    } | {name: share * strength for name, share in PRIORS.items()}
     runner = choose_engine(engine, Matting(), change.shape, change.size * steps)
     side = sprite.shape[-1]
     solved = np.roll(runner.solve(Matting(), inputs, steps, progress), side // 2, (1, 2))[:, :side, :side]

@@ -1,5 +1,6 @@
 """The quick model of one exposure: an ellipse of one colour that follows a bent, perhaps broken, line."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -43,7 +44,7 @@ class Streak:
         centre, chord = self.centre + self.kink * (0.5 - self.kink_at), -self.chord - self.kink
         return replace(self, centre=centre, chord=chord, kink_at=1 - self.kink_at)
 
-    @property
+    @functools.cached_property
     def footprint(self) -> Footprint:
         return Footprint(self.at(np.linspace(0, 1, 9)), self.shape)
 
@@ -55,7 +56,7 @@ class Streak:
     def length(self) -> float:
         return abs(self.chord) * self.kink_at + abs(self.chord + self.kink) * (1 - self.kink_at)
 
-    @property
+    @functools.cached_property
     def radius(self) -> float:
         """That of the disc with the same area."""
         return float(self.shape[0, 0] * self.shape[1, 1] - self.shape[0, 1] ** 2) ** 0.25
@@ -80,23 +81,9 @@ class Leeway(NamedTuple):
     oval: float = 10.0  # how far the shape may be from round
 
 
-class Fit(NamedTuple):
-    """A streak, and how well it explains a view."""
-
-    streak: Streak
-    explained: float  # the share of the change on and round the streak
-    saved: float  # the squared change that it explains, summed over the frame's pixels
-    strength: float  # the change that is there, as a multiple of the change that the streak predicts
-    clarity: float  # the predicted change as a multiple of the noise
-    seen: float  # the share of the streak that lies on trusted cells
-    shadow: bool
-    unrest: float  # how much the background changes there anyway, as a share of the streak's change
-    contrast: float  # between the object and the background
-
-
-def fit_streak(view: View, guess: Streak, leeway: Leeway, steps: int = 5, start: Streak | None = None) -> Fit:
+def fit_streak(view: View, guess: Streak, leeway: Leeway, steps: int = 5) -> Streak:
     """Gauss-Newton on a robust norm of change − (h∗m)·(colour − background), with `guess` as the prior's mean."""
-    streak, wanted = start or guess, _vector(guess)
+    streak, wanted = guess, _vector(guess)
     for _ in range(steps):
         alpha, slopes = _render(view.window, streak)
         contrast = streak.colour[:, None, None] - view.background
@@ -118,59 +105,15 @@ def fit_streak(view: View, guess: Streak, leeway: Leeway, steps: int = 5, start:
         streak = _streak(now + step / max(1, moved / 0.7, resized / 0.35, abs(step[8]) / 0.15), view.window)
         if max(moved, resized) < 0.03:
             break
-    return judge(view, streak)
-
-
-def judge(view: View, streak: Streak, model: np.ndarray | None = None) -> Fit:
-    """`model` is the change that the object makes, if more is known of it than one colour."""
-    alpha = _alpha(view.window, streak)
-    weights = view.trust * view.window.cover([streak.footprint], 1.0, 0.8 * streak.radius + 2)
-    model = alpha * (streak.colour[:, None, None] - view.background) if model is None else model
-    shade = -alpha * view.background
-
-    def dot(first: np.ndarray, second: np.ndarray) -> float:
-        return float(np.vdot(first * weights, second))
-
-    total, shared, predicted = dot(view.change, view.change), dot(view.change, model), dot(model, model) + 1e-12
-    saved, area = 2 * shared - predicted, float(weights.sum()) * len(model)
-    dimming = dot(view.change, shade) / (dot(shade, shade) + 1e-12)
-    shaded = dimming * dot(view.change, shade)
-    # What a veil of any colour and opacity would save. A shadow is the veil that is black.
-    veil = alpha * weights / math.sqrt(dot(alpha, alpha) + 1e-12)
-    tint, mean = (view.change * veil).sum(axis=(1, 2)), (shade * veil).sum(axis=(1, 2))
-    texture = dot(shade, shade) - mean @ mean
-    tinted = tint @ tint + (dot(view.change, shade) - tint @ mean) ** 2 / (texture + 1e-4 * dot(shade, shade) + 1e-12)
-    return Fit(
-        streak,
-        explained=(saved + _patterned(view, streak, alpha, view.change - model, weights))
-        / max(total - area * view.noise**2, 0.5 * total, 1e-12),
-        saved=saved * view.window.scale**2,
-        strength=shared / predicted,
-        clarity=math.sqrt(predicted / CORRELATED) / view.noise,
-        seen=float(np.vdot(alpha, view.trust) / max(alpha.sum(), 1e-6)),
-        shadow=0 < dimming < 0.7 and shaded > 0.97 * tinted and (dimming < 0.3 or shaded > 1.03 * saved),
-        unrest=float(np.vdot(view.unrest - 4 * view.noise**2, weights)) * len(model) / predicted,
-        contrast=math.sqrt(predicted / (dot(alpha, alpha) * len(model) + 1e-9)),
-    )
-
-
-def _patterned(view: View, streak: Streak, alpha: np.ndarray, residual: np.ndarray, weights: np.ndarray) -> float:
-    """How much more it explains if its colour may vary smoothly over the streak."""
-    inside = (alpha > 0.02 * alpha.max()) & (weights > 0)
-    places = (view.window.places()[inside] - streak.middle) * np.exp(-1j * np.angle(streak.chord))
-    along, across = places.real / (streak.length / 2 + streak.radius), places.imag / streak.radius
-    root = np.sqrt(weights[inside])
-    terms = np.stack([along, across, along * across, across**2 - 0.25, across**3]) * (alpha[inside] * root)
-    pulls, normal = terms @ (residual[:, inside] * root).T, terms @ terms.T
-    return float(np.sum(pulls * np.linalg.solve(normal + (0.01 * np.trace(normal) + 1e-9) * np.eye(5), pulls)))
+    return streak
 
 
 def streak_misfit(view: View, streak: Streak) -> float:
-    model = _alpha(view.window, streak) * (streak.colour[:, None, None] - view.background)
+    model = streak_alpha(view.window, streak) * (streak.colour[:, None, None] - view.background)
     return float(np.sum((view.change - model) ** 2 * view.trust))
 
 
-def _alpha(window: Window, streak: Streak) -> np.ndarray:
+def streak_alpha(window: Window, streak: Streak) -> np.ndarray:
     """h∗m."""
     return (
         pictures(window, path_spectrum(window, streak.at()) * ellipse_spectra(window, streak.shape)[0]) * streak.opacity
@@ -179,7 +122,7 @@ def _alpha(window: Window, streak: Streak) -> np.ndarray:
 
 def with_colour(view: View, streak: Streak) -> Streak:
     """The streak in the colour that fits best."""
-    alpha = _alpha(view.window, streak)
+    alpha = streak_alpha(view.window, streak)
     weights = alpha * view.trust
     colour = ((view.change + alpha * view.background) * weights).sum(axis=(1, 2)) / (np.vdot(alpha, weights) + 1e-6)
     return replace(streak, colour=colour.astype(np.float32))

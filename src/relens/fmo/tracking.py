@@ -81,7 +81,7 @@ def _track(
         radius = float(np.median([streak.radius for streak in flight.streaks.values()]))
         sprite, texture = portrait(clip, flight, best, footprints), None
     frames, times = range(trail.first, trail.last + 1), find_bounces(flight.trajectory, radius) + flight.exposure / 2
-    bounces = tuple(float(time) for time in times if frames[0] < time < frames[-1] + flight.exposure)
+    bounces = tuple(float(time) for time in times if {int(time - 0.2), int(time + 0.2)} <= trail.fits.keys())
     pixel_size = diameter and diameter / (2 * radius)
     appearance, mask = appearance_and_mask(clip, sprite)
     return Track(frames, radius, flight.exposure, bounces, appearance, mask, texture, fps, pixel_size, flight)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .clip import Clip
-from .streak import Fit, Streak
+from .streak import Streak
+from .verdict import Fit
 
 LEAST_EXPOSURE = 0.05
 RESTING = 0.12  # radii in three frames
@@ -44,11 +45,11 @@ class Trail:
 
     def gap_to(self, later: "Trail") -> float:
         """Below 1, the later trail can be the same object."""
-        frames = later.first - self.last
-        last, first = self.fits[self.last].streak, later.fits[later.first].streak
-        if not 0 < frames <= 3 or not 0.5 < last.radius / first.radius < 2:
+        before = max(index for index in self.fits if index <= later.first)
+        frames, last, first = later.first - before, self.fits[before].streak, later.fits[later.first].streak
+        if frames > 3 or self.fits.keys() & later.fits.keys() or not 0.5 < last.radius / first.radius < 2:
             return math.inf
-        exposure = max(self.exposure(range(self.last - 8, self.last)), 0.2)
+        exposure = max(self.exposure(range(before - 8, before)), 0.2)
         hidden = (last.chord + last.kink + first.chord) / 2 * (frames / exposure - 1)
         miss = abs(first.at(np.zeros(1))[0] - last.at(np.ones(1))[0] - hidden)
         return float(miss / (1.2 * max(last.radius, first.radius) + 0.3 * abs(hidden)))
@@ -129,9 +130,12 @@ def _next_shape(shapes: list[np.ndarray]) -> np.ndarray:
     skews = [complex(shape[0, 0] - shape[1, 1], 2 * shape[0, 1]) / np.trace(shape) for shape in shapes]
     if len(shapes) < 2 or min(map(abs, skews)) < 0.7:
         return 0.6 * shapes[0] + 0.4 * np.mean(shapes, axis=0)
-    turn = cmath.exp(0.5j * cmath.phase(skews[0] / skews[1]))
-    rotation = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
-    return rotation @ shapes[0] @ rotation.T
+    return turned(shapes[0], cmath.phase(skews[0] / skews[1]) / 2)
+
+
+def turned(shape: np.ndarray, angle: float) -> np.ndarray:
+    rotation = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    return rotation @ shape @ rotation.T
 
 
 def _doubtful(fit: Fit) -> bool:

@@ -73,7 +73,8 @@ def find_bounces(trajectory: Trajectory, radius: float) -> np.ndarray:
     padded = np.pad(kicks, 4)
     steady = (padded[:-8] + padded[8:]) / 2
     jumps = np.abs(np.convolve(kicks, np.ones(3), "same")) - 3 * np.abs(steady)
-    speeds = np.maximum(np.abs(np.pad(velocities, 1, "edge")[:-3]), np.abs(np.pad(velocities, 1, "edge")[3:]))
-    found = np.flatnonzero(jumps > LEAST_BOUNCE * np.maximum(speeds, radius))
+    before, after = np.pad(velocities, 1, "edge")[:-3], np.pad(velocities, 1, "edge")[3:]
+    onward = (np.abs(np.angle(after * before.conj())) < 0.35) & (np.abs(after) < 1.8 * np.abs(before))
+    found = np.flatnonzero((jumps > LEAST_BOUNCE * np.abs([before, after]).max(axis=0).clip(radius)) & ~onward)
     runs = np.split(found, np.flatnonzero(np.diff(found) > 2) + 1) if len(found) else []
     return np.array([np.average(trajectory.times[run + 1], weights=np.abs(kicks[run]) + 1e-9) for run in runs])

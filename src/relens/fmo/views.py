@@ -3,10 +3,9 @@
 Places are complex numbers, row + i·column, in the frame's pixels.
 """
 
-import itertools
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,11 +15,14 @@ from .clip import Clip
 
 NEAR = (-3, -2, -1, 1, 2, 3)
 FARTHER = ((-5, -4, 4), (-9, -7), (-16, -12))
+FAR = np.float32(1e6)  # sorts after any level
 DOUBT = 0.04  # of the clip's range: where frames disagree by this much, the background is half trusted
+ROOM = 1.35  # how far a learned mask may reach past the ellipse
 CIRCLE = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
-class Footprint(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Footprint:
     """What an ellipse sweeps along a path. The ellipse is xᵀ·shape⁻¹·x ≤ 1."""
 
     points: np.ndarray
@@ -30,6 +32,17 @@ class Footprint(NamedTuple):
         squares, axes = np.linalg.eigh(self.shape)
         first, second = (axes[0] + 1j * axes[1]) * (np.sqrt(np.maximum(squares, 0)) * grow + margin)
         return first * CIRCLE.real + second * CIRCLE.imag
+
+    @functools.cached_property
+    def hulls(self) -> list[np.ndarray]:
+        """Convex (x, y) polygons that hold it with a little to spare."""
+        return self.polygons(1.15, 2.0)
+
+    def polygons(self, grow: float, margin: float) -> list[np.ndarray]:
+        corners = self.points[np.arange(5) * (len(self.points) - 1) // 4]
+        rims = (corners[:, None] + self.outline(grow, margin)).astype(np.complex64)
+        pairs = np.stack([rims.imag, rims.real], axis=-1)
+        return [cv2.convexHull(pairs[piece : piece + 2].reshape(-1, 2)) for piece in range(4)]
 
     def moved(self, by: complex) -> "Footprint":
         return Footprint(self.points + by, self.shape)
@@ -55,6 +68,8 @@ class Window:
             places = np.stack([points.real, points.imag], axis=1)
             boxes.append((places.min(axis=0) - reach, places.max(axis=0) + reach))
         sides = np.max([high - low for low, high in boxes], axis=0) / scale + 2
+        widest = max(np.diag(footprint.shape).max() for footprint in footprints) ** 0.5
+        sides = np.maximum(sides, 2 * ROOM * widest / scale + 4)  # a square sprite must fit in
         rows, columns = (fft.next_fast_len(int(side), real=True) for side in sides)
         corners = [np.round((low + high - np.array([rows, columns]) * scale) / 2) for low, high in boxes]
         return [Window(complex(*corner), (rows, columns), scale) for corner in corners]
@@ -62,19 +77,20 @@ class Window:
     def cells(self, points: np.ndarray) -> np.ndarray:
         return (points - self.origin + (0.5 + 0.5j)) / self.scale - (0.5 + 0.5j)
 
+    @functools.cached_property
     def places(self) -> np.ndarray:
         rows, columns = ((np.arange(side) + 0.5) * self.scale - 0.5 for side in self.shape)
         return self.origin + rows[:, None] + 1j * columns
 
-    def cover(self, footprints: Iterable[Footprint], grow: float = 1.15, margin: float = 2.0) -> np.ndarray:
+    def cover(self, footprints: Iterable[Footprint]) -> np.ndarray:
         """Which cells the footprints touch."""
-        mask = np.zeros(self.shape, np.uint8)
-        for footprint in footprints:
-            corners = footprint.points[np.linspace(0, len(footprint.points) - 1, 5).astype(int)]
-            rims = self.cells(corners[:, None] + footprint.outline(grow, margin))
-            polygons = (np.stack([rims.imag, rims.real], axis=-1).clip(-2000, 30000) * 8).astype(np.int32)
-            for pair in itertools.pairwise(polygons):
-                cv2.fillConvexPoly(mask, cv2.convexHull(np.concatenate(pair)), 1, shift=3)
+        return self.fill([hull for footprint in footprints for hull in footprint.hulls])
+
+    def fill(self, polygons: Iterable[np.ndarray]) -> np.ndarray:
+        mask, corner = np.zeros(self.shape, np.uint8), self.origin + (self.scale - 1) * (0.5 + 0.5j)
+        offset = np.array([corner.imag, corner.real], np.float32)
+        for polygon in polygons:
+            cv2.fillConvexPoly(mask, ((polygon - offset) * (8 / self.scale)).astype(np.int32), 1, shift=3)
         return mask.view(bool)
 
 
@@ -93,54 +109,65 @@ class View:
 
 def cut_view(clip: Clip, index: int, window: Window, footprints: Footprints, others: Iterable[Footprint] = ()) -> View:
     """The background is the median of the nearest frames in which no object covers it. `others` are not trusted."""
-    picture, inside = _cut(clip, index, index, window)
+    picture, inside = _cut(clip, index, index, window), _inside(clip, window.places)
     needed = window.cover(footprints(index)) & inside
-    layers, count = [], np.zeros(window.shape, int)
+    layers, count = [], np.zeros(window.shape, np.int8)
     for offsets in (NEAR, *FARTHER):
         for other in (index + offset for offset in offsets if 0 <= index + offset < len(clip.camera.gains)):
-            layer, clear = _cut(clip, other, index, window)
-            carried = [Footprint(clip.camera.carry(f.points, other, index), f.shape) for f in footprints(other)]
-            clear = clear & ~window.cover(carried)
-            layers.append(np.where(clear, layer, np.inf))
+            layer, motion = _cut(clip, other, index, window), clip.camera.between(other, index)
+            if motion is None:
+                clear = inside & ~window.cover(footprints(other))
+            else:
+                hulls = [cv2.perspectiveTransform(hull, motion) for each in footprints(other) for hull in each.hulls]
+                clear = _inside(clip, clip.camera.carry(window.places, index, other)) & ~window.fill(hulls)
+            layers.append(np.maximum(layer, np.where(clear, -FAR, FAR)))
             count += clear
         if count[needed].min(initial=3) >= min(3, clip.length - 1):
             break
-    ranked = np.sort(np.stack(layers, axis=-1), axis=-1)
-    ranks = np.stack(
-        [(count - 1) // 2, count // 2, count // 7, count - 1 - count // 7, count // 3, count - 1 - count // 3], axis=-1
-    ).clip(0)
-    ranked = np.take_along_axis(ranked, ranks[None], axis=-1)
-    ranked[:, count == 0] = 0
-    background = (ranked[..., 0] + ranked[..., 1]) / 2
-    unrest, doubt = (((ranked[..., low + 1] - ranked[..., low]) ** 2).mean(axis=0) for low in (2, 4))
+    last = np.maximum(count, 1) - 1
+    ranks = np.stack([last // 2, count // 2, count // 7, last - count // 7, count // 3, last - count // 3])
+    cells = ranks.astype(np.intp) * count.size + np.arange(count.size).reshape(count.shape)
+    ranked = np.stack(_sorted(layers), axis=1).reshape(len(picture), -1).take(cells, axis=1)
+    background = (ranked[:, 0] + ranked[:, 1]) / 2
+    unrest, doubt = ((ranked[:, 3::2] - ranked[:, 2::2]) ** 2).mean(axis=0)
     hidden = count == 0
     if hidden.any():
         background = _filled(np.where(hidden, picture, background), hidden & needed)
     change = (picture - background) * inside
     trusted = inside & ~window.cover(others)
-    calm = change[:, trusted & ~needed & ~hidden]
+    calm = change[:, ::2, ::2][:, (trusted & ~needed & ~hidden)[::2, ::2]]
     noise = 1.48 * float(np.median(np.abs(calm))) if calm.size else 0.0
     trust = (trusted * np.where(hidden, 0.1, 1.0) / (1 + doubt / (DOUBT**2 + 4 * noise**2))).astype(np.float32)
     return View(index, window, change, background, trust, max(noise, 0.002), unrest)
 
 
-def _cut(clip: Clip, source: int, index: int, window: Window) -> tuple[np.ndarray, np.ndarray]:
-    """A window of frame `index` as frame `source` saw it, and where it did."""
-    rows, columns = window.shape
-    shift = np.array([[1, 0, window.origin.imag], [0, 1, window.origin.real], [0, 0, 1]])
+def _cut(clip: Clip, source: int, index: int, window: Window) -> np.ndarray:
+    """A window of frame `index` as frame `source` saw it."""
+    (rows, columns), top, left = window.shape, int(window.origin.real), int(window.origin.imag)
+    shift, frame = np.array([[1.0, 0, left], [0, 1, top], [0, 0, 1]]), clip.frame(source)
     motion, size = clip.camera.between(index, source), (columns * window.scale, rows * window.scale)
     flags, border = cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-    if motion is None:
-        crop = cv2.warpAffine(clip.frame(source), shift[:2], size, None, flags | cv2.INTER_NEAREST, border)
-    else:
-        crop = cv2.warpPerspective(clip.frame(source), motion @ shift, size, None, flags | cv2.INTER_CUBIC, border)
-    small = clip.levels(cv2.resize(crop.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA))
-    places = clip.camera.carry(window.places(), index, source)
-    inside = (np.abs(places.real + 0.5 - clip.shape[0] / 2) < clip.shape[0] / 2) & (
-        np.abs(places.imag + 0.5 - clip.shape[1] / 2) < clip.shape[1] / 2
-    )
-    gain = np.float32(clip.camera.gains[index] / clip.camera.gains[source])
-    return np.ascontiguousarray(np.moveaxis(small, -1, 0)) * gain, inside
+    crop = frame[max(top, 0) : max(top + size[1], 0), max(left, 0) : max(left + size[0], 0)]
+    if motion is not None:
+        flags |= cv2.INTER_CUBIC if window.scale < 3 else cv2.INTER_LINEAR
+        crop = cv2.warpPerspective(frame, motion @ shift, size, None, flags, border)
+    elif crop.shape[1::-1] != size:
+        crop = cv2.warpAffine(frame, shift[:2], size, None, flags | cv2.INTER_NEAREST, border)
+    small = cv2.resize(crop.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
+    return clip.levels(np.array(cv2.split(small))) * np.float32(clip.camera.gains[index] / clip.camera.gains[source])
+
+
+def _inside(clip: Clip, places: np.ndarray) -> np.ndarray:
+    rows, columns = places.real, places.imag
+    return (rows > -0.5) & (rows < clip.shape[0] - 0.5) & (columns > -0.5) & (columns < clip.shape[1] - 0.5)
+
+
+def _sorted(layers: list[np.ndarray]) -> list[np.ndarray]:
+    """Each pixel's values in rising order. For so few, exchanging whole layers beats `np.sort`."""
+    for end in range(1, len(layers)):
+        for at in range(end, 0, -1):
+            layers[at - 1 : at + 1] = np.minimum(layers[at - 1], layers[at]), np.maximum(layers[at - 1], layers[at])
+    return layers
 
 
 def _filled(planes: np.ndarray, holes: np.ndarray) -> np.ndarray:
