@@ -108,21 +108,25 @@ def _cross_validated(family: Family, sigma: float, share: Callable[[], Progress]
     """
     nudge = np.random.default_rng(0).choice(np.float32([-1, 1]), family.data.shape) * np.float32(NUDGE * sigma)
 
+    def weight(place: float) -> float:
+        return family.start * math.exp(place * STRIDE / 2)
+
     @functools.cache
-    def score(log_weight: float) -> float:
-        plain, nudged = (family.solve(math.exp(log_weight), family.data + by, share())[1] for by in (0, nudge))
+    def score(place: int) -> float:
+        plain, nudged = (family.solve(weight(place), family.data + by, share())[1] for by in (0, nudge))
         left_out = float(np.mean((plain - nudged) * nudge[family.seen], dtype=np.float64)) / (NUDGE * sigma) ** 2
         return _rms(plain) / left_out if left_out > 0.02 else math.inf  # too small a share is all rounding
 
-    here, step = math.log(family.start), STRIDE / 2
-    stride = -step if score(here - step) < score(here) else step
-    for _ in range(2 * MOST_STRIDES):
+    here = 0
+    stride = -2 if score(-2) < score(0) else 2
+    for _ in range(MOST_STRIDES):
         if score(here + stride) > score(here) * 0.999 and math.isfinite(score(here)):
             break
         here += stride
-    below, middle, above = (score(here + by) for by in (-step, 0, step))
+    here = min((here, here - 1, here + 1), key=score)
+    below, middle, above = (score(here + by) for by in (-1, 0, 1))
     bend = below - 2 * middle + above
-    return math.exp(here + (float(np.clip((below - above) / (2 * bend), -1, 1)) * step if 0 < bend < math.inf else 0))
+    return weight(here + (float(np.clip((below - above) / (2 * bend), -1, 1)) if 0 < bend < math.inf else 0))
 
 
 def _rms(values: np.ndarray) -> float:

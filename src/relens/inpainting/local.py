@@ -9,10 +9,12 @@ from ..core.namespace import Array, Namespace
 from ..core.operators import Gradient, total
 from ..core.solvers.base import Inputs
 from ..core.solvers.chebyshev import chebyshev
+from ..core.solvers.reaction_diffusion import denoised
 from ..core.stencils import conduction, laplacian, operator_of
 from ..core.structure import along_structure, structure_tensor
 
 FAINT_SLOPE = 0.05  # over the picture's contrast: fainter edges hardly steer
+FIRST_NOISE = 0.17
 
 
 class Problem(NamedTuple):
@@ -71,3 +73,24 @@ class BiharmonicFill(EdgeEnhancingFill):
         scale = problem.missing * (-1 / self.gradient.squared_bound**2)
         root = 7 / (self.gradient.squared_bound * (self.depth + 1) ** 2)  # of the softest mode of a clamped strip
         return chebyshev(lambda u: bend(bend(u)) * scale, planes, root**2, math.ceil(1.5 / root))
+
+
+@dataclass(frozen=True)
+class LearnedFill:
+    """Denoises by the learned prior, ever more gently, and puts the known pixels back each time.
+
+    A step does so twice, on two placings of the prior's grid. Inputs: `guess` and `missing`.
+    """
+
+    def start(self, xp: Namespace, inputs: Inputs) -> tuple[Problem, tuple[Array, Array]]:
+        return Problem(inputs["missing"]), (inputs["guess"], FIRST_NOISE)
+
+    def step(self, xp: Namespace, problem: Problem, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        planes, sigma = state
+        for rows, columns in ((0, 0), (3, 5)):
+            clean = denoised(xp, xp.pad(planes, [(0, 0), (rows, 0), (columns, 0)], mode="edge"), sigma)
+            planes, sigma = planes + (clean[:, rows:, columns:] - planes) * problem.missing, sigma * 0.83
+        return planes, sigma
+
+    def result(self, xp: Namespace, problem: Problem, state: tuple[Array, Array]) -> Array:
+        return state[0]

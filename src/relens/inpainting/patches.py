@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
+from scipy.spatial import distance
 
 from ..core.namespace import along
 from ..core.progress import Progress
 
-EXHAUSTIVE = 500_000  # pairs of patches that one matrix product compares in a few milliseconds
+EXHAUSTIVE = 1_500_000  # pairs of patches that one matrix product compares in a few milliseconds
 BATCH = 1024
-DISTANCE_COST = 0.004  # per pixel: of two equal matches the nearer is likelier to be right
+DISTANCE_COST = 0.04  # per pixel: of two equal matches the nearer is likelier to be right
 
 
 def source_corners(missing: np.ndarray, side: Sequence[int]) -> np.ndarray:
@@ -67,28 +68,27 @@ class Patches:
         )
         self.costs = coarser.costs[parent]
 
-    def improve(self, rng: np.random.Generator, progress: Progress) -> None:
-        """Try each neighbour's offset, and random places at falling distances; or every source, if they are few."""
-        count = len(self.corners)
-        targets = self._read(self.corners)
-        if count * len(self.sources) <= EXHAUSTIVE:
-            places = self._place(self.sources)
-            known = self._read(places)
+    def seed(self, rng: np.random.Generator, progress: Progress) -> None:
+        """Match each patch to the best of as many sources as one quick matrix product can compare."""
+        number = min(max(EXHAUSTIVE // len(self.corners), 16), len(self.sources))
+        places = self._place(rng.choice(self.sources, number, replace=False))
+        known = self._read(places)
+        for start, _ in progress.each(range(0, len(self.corners), BATCH)):
+            corners = self.corners[start : start + BATCH]
+            targets = self._read(corners)
             costs = targets @ (-2 * known.T) + np.square(known).sum(axis=1) + np.square(targets).sum(axis=1)[:, None]
-            distance = sum(
-                np.abs(np.subtract.outer(a, b, dtype=np.float32)) for a, b in zip(self.corners.T, places.T, strict=True)
-            )
-            costs = costs * (1 + DISTANCE_COST * distance)
-            self.matches, self.costs = places[costs.argmin(axis=1)], np.maximum(costs.min(axis=1), 0)
-            return
+            costs *= 1 + DISTANCE_COST * distance.cdist(corners, places, "cityblock")
+            self.matches[start : start + BATCH] = places[costs.argmin(axis=1)]
+
+    def improve(self, rng: np.random.Generator, progress: Progress) -> None:
+        """Try each neighbour's offset, and random places at several distances."""
+        count, targets = len(self.corners), self._read(self.corners)
         self.costs = np.full(count, np.inf, np.float32)
         self._try(targets, self.matches, everywhere=True)
-        radii = [0, 0, 1, 4, 0, 16, 64, 0]
-        for index, (radius, _) in enumerate(progress.each(radii)):
+        self._try(targets, self._place(rng.choice(self.sources, count)))
+        for radius, _ in progress.each((0, 1, 4, 0, 16, 64, 0)):  # 0 stands for the neighbours
             if radius:
                 self._try(targets, self.matches + rng.integers(-radius, radius + 1, self.matches.shape))
-            elif index == 0:
-                self._try(targets, self._place(rng.choice(self.sources, count)))
             else:
                 for neighbour in self.neighbours:
                     self._try(targets, self.corners + (self.matches - self.corners)[neighbour])
@@ -127,8 +127,8 @@ class Patches:
         for batch in np.array_split(fresh, math.ceil(len(fresh) / BATCH) or 1):
             places = candidates[batch]
             difference = self._read(places) - targets[batch]
-            distance = np.abs(places - self.corners[batch]).sum(axis=1)
-            costs = np.einsum("ij,ij->i", difference, difference) * (1 + DISTANCE_COST * distance)
+            away = np.abs(places - self.corners[batch]).sum(axis=1)
+            costs = np.einsum("ij,ij->i", difference, difference) * (1 + DISTANCE_COST * away)
             better = costs < self.costs[batch]
             self.matches[batch[better]], self.costs[batch[better]] = places[better], costs[better]
 

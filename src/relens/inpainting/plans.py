@@ -15,14 +15,16 @@ from ..core.plan import Plan
 from ..core.planes import level_and_contrast
 from ..core.solvers.base import Inputs
 from ..core.solvers.primal_dual import PrimalDual
+from ..core.solvers.reaction_diffusion import GRID, REACH
 from ..restore.energy import Energy
 from .holes import depth_of, known_sample, missing_planes
-from .local import BiharmonicFill, EdgeEnhancingFill, peel
+from .local import BiharmonicFill, EdgeEnhancingFill, LearnedFill, peel
 
-Method = Literal["auto", "edge-enhancing", "texture", "biharmonic", "tv"]
+Method = Literal["auto", "edge-enhancing", "texture", "learned", "biharmonic", "tv"]
 
 NARROW = 8  # the depth of the deepest hole that a local iteration fills in good time
 USUAL_DEPTH = 4
+STEPS = 4
 
 
 class NotLocal(ValueError):
@@ -50,6 +52,8 @@ def plan_inpaint(planes: Any, *, mask: Any, method: Method, channel_axis: int | 
 def check_options(planes: Any, *, method: Method, spacing: Any, weight: float | None, sigma: Any) -> None:
     checks.choice("method", method, get_args(Method))
     checks.relative_spacing(spacing, planes.ndim - 1)
+    if method == "learned" and planes.ndim != 3:
+        raise ValueError(f"method 'learned' knows pictures, and image has {planes.ndim - 1} spatial axes; use 'auto'")
     if method != "tv" and (weight is not None or sigma is not None):
         raise ValueError(f"weight or sigma is given, but method {method!r} does not denoise; use method 'tv'")
 
@@ -82,11 +86,21 @@ def plan_fill(
         return xp.where(inputs["missing"] > 0, result * contrast + level, inputs["picture"])
 
     def halo(steps: int) -> tuple[int, ...]:
-        return (2 * depth + (24 if method == "tv" else 8),) * missing.ndim
+        return (2 * depth + {"tv": 24, "learned": REACH}.get(method, 8),) * missing.ndim
 
+    solver = (BiharmonicFill if method == "biharmonic" else EdgeEnhancingFill)(gradient, depth)
+
+    def feed_filled(xp: Namespace, tile: Array, *, mask: Array) -> Inputs:
+        inputs = feed(xp, tile, mask=mask)
+        problem, guess = solver.start(xp, inputs)
+        for _ in range(STEPS):
+            guess = solver.step(xp, problem, guess)
+        return inputs | {"guess": guess}
+
+    if method == "learned":
+        return Plan(LearnedFill(), feed_filled, finish, STEPS, halo, maps=maps, grid=GRID, fusable=0)
     if method != "tv":
-        solver = (BiharmonicFill if method == "biharmonic" else EdgeEnhancingFill)(gradient, depth)
-        return Plan(solver, feed, finish, 3 if method == "biharmonic" else 4, halo, maps=maps, fusable=0)
+        return Plan(solver, feed, finish, STEPS, halo, maps=maps, fusable=0)
 
     energy = Energy.of(sample, None, prior="tv", fidelity="l2", weight=weight, strength=1, sigma=sigma, spacing=spacing)
     known_share = math.sqrt(1 - np.count_nonzero(missing) / missing.size)

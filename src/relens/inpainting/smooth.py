@@ -31,14 +31,14 @@ def fill_smoothly(
     progress: Progress = SILENT,
     **options: Any,
 ) -> np.ndarray:
-    """By "edge-enhancing" or "tv". Wide holes start from the fill of the picture at half its size."""
+    """By any local method. Wide holes start from the fill of the picture at half its size."""
     depth = depth_of(missing, NARROW)
     if depth > NARROW:
         planes = _guess_from_half_size(planes, missing, method, options["spacing"], progress.part(0, 0.4))
         progress = progress.part(0.4, 1)
     plan = plan_fill(planes, missing, depth, method, guessed=depth > NARROW, **options)
     few = np.count_nonzero(grown(missing, EdgeEnhancingFill.reach)) < PACKED_SHARE * missing.size
-    if few and method != "tv" and engine == "auto":
+    if few and method in ("auto", "edge-enhancing") and engine == "auto":
         return _run_near_holes(plan, planes, missing, progress)
     return plan.run(planes, engine, progress)
 
@@ -96,10 +96,9 @@ def _guess_from_half_size(
     part, holes = guess[:, *box], missing[box]
     known = halved((~holes[None]).astype(np.float32))
     small = halved(np.where(holes, 0, part)) / np.maximum(known, 1e-6)
+    how: tuple[Method, EngineName] = ("tv", "numpy") if method == "tv" else ("edge-enhancing", "auto")
     exact = {"weight": 0} if method == "tv" else {}
-    small = fill_smoothly(
-        small, known[0] == 0, method, "numpy" if exact else "auto", progress, spacing=spacing, **exact
-    )
+    small = fill_smoothly(small, known[0] == 0, *how, progress, spacing=spacing, **exact)
     large = small[:, *np.ix_(*(np.arange(size) // 2 for size in holes.shape))]
     np.copyto(part, gaussian(NUMPY, large, [0.6] * holes.ndim), where=holes)
     return guess

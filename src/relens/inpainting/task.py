@@ -1,5 +1,6 @@
 """`inpaint`, and which fill each hole gets."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..core.packed import grown
 from ..core.planes import from_planes, to_planes
 from ..core.progress import Progress, Report
 from .holes import missing_planes
-from .plans import NARROW, Method, check_options, plan_inpaint
+from .plans import NARROW, Method, NotLocal, check_options, plan_inpaint
 from .smooth import fill_exactly, fill_smoothly
 from .texture import fill_with_texture, has_sources
 
@@ -40,8 +41,9 @@ def inpaint(
         True, or any label but 0, where pixels are missing. Left out, only the NaN pixels are.
     method
         "edge-enhancing" carries edges across narrow holes, and "texture" fills wide ones with patches from the rest
-        of the picture; "auto" gives each hole the one that suits it. "biharmonic" is the smoothest fill. "tv" also
-        removes noise, and is the only one that changes known pixels.
+        of the picture; "auto" gives each hole the one that suits it. "learned" is a little better than
+        "edge-enhancing" on photographs, and far slower. "biharmonic" is the smoothest fill. "tv" also removes noise,
+        and is the only one that changes known pixels.
     weight
         For "tv": the prior's weight λ, in the picture's units; 0 keeps the known pixels. Left out, it follows from
         the noise.
@@ -58,7 +60,7 @@ def inpaint(
 
     Returns
     -------
-    The float32 picture, in the input's units.
+    The float32 picture, in the input's units. For a dask array it is lazy, unless a hole is wide.
 
     Examples
     --------
@@ -72,8 +74,12 @@ def inpaint(
     planes, report = to_planes(image, channel_axis, finite=False), Progress.of(progress)
     options: dict[str, Any] = {"weight": weight, "sigma": sigma, "spacing": spacing}
     if checks.is_lazy(planes):
-        plan = plan_inpaint(planes, mask=mask, method=method, channel_axis=channel_axis, **options)
-        return from_planes(plan.run(planes, engine, report), channel_axis)
+        with contextlib.suppress(NotLocal):
+            plan = plan_inpaint(planes, mask=mask, method=method, channel_axis=channel_axis, **options)
+            result = plan.run(planes, engine, report) if plan.maps["mask"].any() else planes.astype(np.float32)
+            return from_planes(result, channel_axis)
+        checks.fits_in_memory("filling wide holes", 12 * planes.size, "crop the picture to the part round them")
+        planes = np.asarray(planes)
     check_options(planes, method=method, **options)
     missing = missing_planes(planes, mask, channel_axis)
     groups = list(zip(np.split(planes, len(missing)), missing, strict=True))

@@ -20,7 +20,7 @@ from .patches import Patches, source_corners
 from .smooth import fill_exactly, fill_smoothly
 
 ROUGHNESS_WEIGHT = 3.0
-COARSEST_DEPTH = 5
+COARSEST_DEPTH = 9
 FEWEST_SOURCES = 40
 
 
@@ -55,10 +55,12 @@ def fill_with_texture(planes: np.ndarray, missing: np.ndarray, spacing: tuple[fl
         if coarser is None:
             features = fill_smoothly(features, holes, "edge-enhancing", spacing=spacing)
         patches = Patches(features, holes, side, stride=(4 if finest and coarser else 2) // (1 + holes.ndim // 3))
-        if coarser is not None:
+        if coarser is None:
+            patches.seed(rng, share.part(0, 0))
+        else:
             patches.inherit(coarser)
             patches.blend()
-        for _, part in share.each(range(2 if finest and coarser else 4 if coarser else 8)):
+        for _, part in share.each(range(2 if finest and coarser else 3 if coarser else 6)):
             patches.improve(rng, part)
             patches.blend()
         coarser = patches

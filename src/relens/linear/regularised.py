@@ -133,8 +133,9 @@ def solve(
         return picture, linear.matvec(picture.ravel()) - data, float(rough) * contrast**potential.degree
 
     if weight is None:
-        noise = sigma or max(missed / math.sqrt(len(values)), 1e-3 * float(values.std()), 1e-30)
-        start = unit * max(noise / (gain * contrast) * math.sqrt(diagonal), 1e-2 * diagonal) / 2
+        noise = sigma or max(missed / math.sqrt(len(values)), 1e-2 * float(values.std()), 1e-30)
+        # It starts too smooth, since with fewer data than pixels all small weights fit alike, and give no lead.
+        start = unit * max(noise / (gain * contrast) * math.sqrt(diagonal), 0.5 * diagonal)
         family = Family(run, values, start, len(values) / len(guess))
         weight, picture, *_ = apply_rule(family, rule, noise, bound, report.part(0.05, 1))
     else:

@@ -40,7 +40,7 @@ PRIORS = {
     "welsch": Prior(potentials.Welsch(), knee=0.9, gain=3.8),
     "weak-membrane": Prior(potentials.WeakMembrane(), knee=0.6, gain=4.0),
     "lp": Prior(potentials.Power(), knee=0.4, gain=0.9),
-    "l0": Prior(potentials.Count(), knee=0.45, gain=1.8),
+    "l0": Prior(potentials.Count(), knee=0.45, gain=2.3),
 }
 FIDELITIES: dict[str, Fidelity] = {
     "l2": LEAST_SQUARES,
