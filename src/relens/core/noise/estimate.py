@@ -107,7 +107,7 @@ def _without_floor(sheets: np.ndarray, blocks: Blocks, usable: np.ndarray) -> No
         return NoiseModel(0.0)
     share = float(np.clip(LEAST_BLOCKS / usable.sum(), 0.04, 0.4))
     surveys = [Survey.of(blocks, channel, usable, (share, 2 * share)) for channel in range(len(blocks.means))]
-    measured, doubted = np.mean([(survey.white_power, survey.doubtful_power) for survey in surveys], 0)
+    measured, doubted = np.min([(survey.white_power, survey.doubtful_power) for survey in surveys], 0)
     harmless = HARMLESS**2 * float(sheets.var())
     if measured <= harmless:
         return NoiseModel(math.sqrt(measured) if measured > 1e-15 else 0.0)

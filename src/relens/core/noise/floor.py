@@ -11,6 +11,8 @@ from .model import Curve, NoiseModel
 from .spectra import Survey, as_table
 
 ALIKE = 1.15  # variances within this factor count as equal
+FEW_SHARES = (0.04, 0.15)
+VISIBLE = 0.04  # as a share of the contrast: fainter noise under a texture is not worth the risk
 MOST_UNEVEN = 0.47  # of a processed photograph's noise
 
 
@@ -21,8 +23,22 @@ def fit_floor(blocks: Blocks, usable: np.ndarray, joint: bool, white: bool) -> N
     curves = [fit_curve(blocks, channel, usable) for channel in range(len(blocks.means))]
     model = _stationary(blocks, curves, usable, joint)
     if model is None and any(len(curve.levels) > 1 for curve in curves):  # texture may have bent the curves
-        return _stationary(blocks, [Curve()] * len(curves), usable, joint)
-    return model
+        model = _stationary(blocks, [Curve()] * len(curves), usable, joint)
+    return _under_texture(blocks, usable) if model is None and joint else model
+
+
+def _under_texture(blocks: Blocks, usable: np.ndarray) -> NoiseModel | None:
+    """A camera's noise in a photograph with few flat areas, if its colour or its cut-off tells it from texture."""
+    curves = [Curve()] * len(blocks.means)
+    stable = _stable(blocks, curves, True)
+    luminance, *differences = (Survey.of(stable, component, usable, FEW_SHARES) for component in range(len(curves)))
+    coloured = np.mean([survey.ring(3).mean() for survey in differences]) > 0.08 * luminance.ring(3).mean()
+    even = (differences[0].unevenness() if coloured else luminance.unevenness()) < 0.3
+    if not (luminance.ample and even and (coloured or luminance.band_limited)):
+        return None
+    spectra = [survey.stationary_spectrum(1, False) for survey in (luminance, *differences)]
+    model = _model(blocks, curves, spectra, True, True)
+    return model if model.sigma > VISIBLE * blocks.means.std() else None
 
 
 def _stationary(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: bool) -> NoiseModel | None:
