@@ -23,7 +23,7 @@ from .rows import RowWindow
 from .survey import informative_patch
 from .tiling import Region, Tile
 
-USUAL_MEMORY = 90e6  # for the threads' tiles, unless the caller says otherwise: it leaves 12 megapixels under 256 MB
+USUAL_MEMORY = 105e6  # for the model and its tiles, without a budget: 12 megapixels then stay under 256 MB
 
 Planes = dict[str, np.ndarray]
 Cutter = Callable[[Region], Planes]  # from a region of the frame to the graph's inputs for it
@@ -77,10 +77,8 @@ class Restorer:
         self.manifest = Manifest.from_metadata(self._session.get_modelmeta().custom_metadata_map, str(path))
         self.load_seconds = time.perf_counter() - began
         self.providers: list[str] = self._session.get_providers()
-        cores = os.cpu_count() or 1
-        self.threads = threads or (
-            cores if memory else min(cores, max(int(USUAL_MEMORY / self.manifest.tile_bytes), 1))
-        )
+        cores, modest = os.cpu_count() or 1, int((USUAL_MEMORY - self.manifest.model_bytes) / self.manifest.tile_bytes)
+        self.threads = threads or (cores if memory else max(min(cores, modest), 1))
         self.memory, self.reserved = memory, 0.0
         self.threads_for([1] * len(self.manifest.tile), streamed=True)
 

@@ -64,7 +64,14 @@ class Draft:
         return self.planes.shape[1 if self.stack is None else 2 :]
 
     def usual_tile(self, steps: int) -> list[int]:
-        return [max(self.usual_side, -(-4 * reach // 16) * 16) for reach in self.halo(steps)]
+        """About the usual side, and a little less where that covers frames of the sample's size with less overlap."""
+        tile = []
+        for length, reach in zip(self.size, self.halo_within(self.halo(steps), steps), strict=True):
+            side = max(self.usual_side, 4 * reach)
+            count = max(math.ceil((length - 2 * reach) / (side - 2 * reach)), 1)
+            even = max((length - 2 * reach) / count + 2 * reach, 0.75 * side)
+            tile.append(math.ceil(even / 8) * 8)
+        return tile
 
     def halo_within(self, room: Sequence[int], steps: int) -> list[int]:
         """The halo, narrowed towards `room` as far as the restoration allows, in whole cells of the grid."""

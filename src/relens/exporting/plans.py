@@ -96,7 +96,8 @@ def draft_plan(
         inputs = plan.feed(graph.xp, frame, **settings, **ports(graph, frame, settings))
         return {"picture": plan.finish(graph.xp, unroll(graph.xp, plan.solver, inputs, steps), inputs)}
 
-    steps = steps or max(plan.counted(planes).steps, plan.steps)  # later frames may be noisier than the sample
+    # A weight that follows the noise may grow in later frames, and then needs more steps than the sample did.
+    steps = steps or max(plan.counted(planes).steps, plan.steps if options.get("weight") is None else 0)
     side = {
         1: 4096,
         2: (384 if len(planes) == 1 else 256) if spectral else 256 if len(planes) == 1 or plan.grid > 1 else 160,
