@@ -44,7 +44,7 @@ def sample_spline(nodes: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np
 
 
 class Scatter:
-    """Weighted samples on a grid of nodes, at (count, 2) places that are 2 nodes or more inside it."""
+    """Weighted samples on a grid of nodes, at (count, 2) places that are 3 nodes or more inside it."""
 
     def __init__(self, places: np.ndarray, weights: np.ndarray, shape: Sequence[int]) -> None:
         self.shape = shape

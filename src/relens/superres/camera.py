@@ -15,7 +15,7 @@ STIFFEST = 7.0
 GENTLEST = 0.06  # a picture that is mostly flat still has its edges
 LEAST_NOISE = 0.01  # of the contrast: no model of a camera is more exact
 
-WEIGHT = 0.85
+WEIGHT = 1.6
 KNEE = 0.3  # of the noise
 DATA_PENALTY = 0.15  # of the samples' density
 
@@ -76,7 +76,7 @@ def energy_terms(noise: Array, slope: Array, strength: float, scale: int, densit
 
     The weight is the noise's variance over the prior's own scale, which the typical slope gives.
     """
-    weight = (WEIGHT * max(strength, 0.01) / scale) * noise * noise / slope ** (2 - 2 * POWER)
+    weight = (WEIGHT * max(strength, 0.01) / scale**1.5) * noise * noise / slope ** (2 - 2 * POWER)
     return {
         "weight": weight,
         "knee": KNEE * noise,

@@ -79,6 +79,12 @@ class Fusion:
     def trust(self, view: View) -> np.ndarray:
         return view.agreement * view.fit * (view.inside(self.shape) * np.float32(view.share))
 
+    def trust_in_tile(self) -> np.ndarray:
+        """Each view's weights, at the reference's pixels."""
+        places = (view.motion.inverse(self.shape).positions() + 1 for view in self.views)
+        pairs = zip(self.views, places, strict=True)
+        return np.stack([sample(np.pad(self.trust(view), 1), place, "nearest") for view, place in pairs])
+
     def on_canvas(self, places: np.ndarray) -> np.ndarray:
         scale, (top, left) = self.settings.scale, self.canvas.origin
         middle = (scale - 1) / 2

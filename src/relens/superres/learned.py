@@ -10,8 +10,8 @@ from ..core.solvers.reaction_diffusion import denoised
 from .fusion import Fusion
 
 LEVELS = (4.0, 3.0, 2.5, 2.0)  # the noise that each round removes, as multiples of the frames' own
-PULL = 0.5
-KEPT = 0.3  # the share of the edge prior that stays
+PULL = 0.6
+KEPT = 0.6  # the share of the edge prior that stays
 STEPS = 4
 
 

@@ -6,12 +6,12 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from firmware_runtime.tiling import Tile, fitting_tile, tiles
 
 from ..core.alignment import Motion
-from ..core.alignment.motion import sample
 from ..core.engines import NUMPY, choose_engine
 from ..core.noise import noise_model
 from ..core.parallel import CORES, parallel_map
@@ -32,6 +32,8 @@ MOST_THREADS = 8  # this bounds the working memory
 ROUNDS, ROUND_STEPS, LAST_STEPS = 2, 6, 12
 RIGID_ERROR, FLOW_ERROR = 0.05, 0.22  # of the typical slope: what errors of motion add to the noise
 SHARED_ERROR = 0.15  # of the typical slope: what frames that lie alike get wrong alike
+DENOISING = 1.2  # at scale 1, there is no fine detail to spare
+ALONE = 1.5  # frames
 DROWNING = 0.25  # of the typical slope: the fused noise that hides the finest detail
 INERTIA = 0.8  # the share of the last video frame's estimates that is kept
 
@@ -78,12 +80,12 @@ class Reconstruction:
                 for _, part in share.part(0, 0.4).each(range(ROUNDS)):
                     fusion.take_round(ROUND_STEPS, part)
                 share = share.part(0.4, 1)
-            image[_enlarged(tile.target, scale)] = self._finished(fusion, share)[_enlarged(tile.keep, scale)]
-            for view in fusion.views:
-                back = view.motion.inverse(fusion.shape).positions()[tile.keep]
-                trust = sample(np.pad(fusion.trust(view), 1), back + 1, "nearest")
-                support[tile.target] += trust
-                weights[number, view.index] = trust.sum() / support.size
+            trusts = fusion.trust_in_tile()
+            picture = self._finished(fusion, trusts.sum(0), share)
+            image[_enlarged(tile.target, scale)] = picture[_enlarged(tile.keep, scale)]
+            trusts = trusts[:, *tile.keep]
+            support[tile.target] = trusts.sum(0)
+            weights[number, [view.index for view in fusion.views]] = trusts.sum((1, 2), float) / support.size
 
         parallel_map(fuse, range(len(pieces)), self.progress.part(piloting, 1), min(CORES, MOST_THREADS))
         motions = [found.motion for found in self.found]
@@ -124,7 +126,8 @@ class Reconstruction:
             if options.psf_size is None
             else first_kernels(len(self.frames), options.psf_size, blur, options.fineness)
         )
-        return Settings(options.fineness, self.model, palette, noise, blur, options.strength, kernels)
+        strength = options.strength * (DENOISING if options.scale == 1 else 1)
+        return Settings(options.fineness, self.model, palette, noise, blur, strength, kernels)
 
     def _least_noise(self, alone: float, slope: float) -> float:
         """Residuals miss the errors that all frames share, and with few frames much of the noise as well."""
@@ -184,14 +187,15 @@ class Reconstruction:
         absorbed = min(0.5 * scale**2 / self.shares.sum(), 0.75)
         return max(trial.misfit(progress.part(0.7, 1))[1].deviation / math.sqrt(1 - absorbed), self.least_noise)
 
-    def _finished(self, fusion: Fusion, progress: Progress) -> np.ndarray:
+    def _finished(self, fusion: Fusion, support: np.ndarray, progress: Progress) -> np.ndarray:
         learned = self.options.prior == "learned"
         fusion.improve(len(fusion.scene), LAST_STEPS, progress.part(0, 0.2 if learned else 1))
         if learned:
             apply_learned_prior(fusion, progress.part(0.2, 1))
-        if len(fusion.views) == 1:
-            # One frame cannot check the blur or the noise, and the mean of two guesses is safer than either.
-            fusion.scene = (fusion.scene + fusion.enlarged_reference()) / 2
+        if support.min() < ALONE:
+            # Where one frame stands alone, nothing checks the blur or the noise: the mean of two guesses is safer.
+            alone = cv2.resize(np.clip(ALONE - support, 0, 0.5), fusion.canvas.frame[::-1])
+            fusion.scene += fusion.canvas.extend(NUMPY, alone[None]) * (fusion.enlarged_reference() - fusion.scene)
         picture = fusion.picture
         if self.options.scale == 1:
             return (picture[::2, ::2] + picture[::2, 1::2] + picture[1::2, ::2] + picture[1::2, 1::2]) / 4

@@ -59,7 +59,6 @@ class SuperResolution:
             return "No sub-pixel variety: the other frames repeat the reference or do not match it, and were not used."
         if self.variety >= LEAST_VARIETY:
             return ""
-        return "No sub-pixel variety: the other frames repeat the reference or do not match it, so it was used alone."
         return (
             "No sub-pixel variety: the frames lie whole pixels apart, so they lower the noise but add no detail. "
             "Hold the camera in the hand, or move it between frames."

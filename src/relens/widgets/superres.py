@@ -27,7 +27,11 @@ class BurstWidget(FramesWidget):
 
     def list_frames(self, offsets: np.ndarray, name: str, values: np.ndarray) -> None:
         rows = [[f"{number:z.2f}" for number in row] for row in np.column_stack([offsets, values])]
-        self.controls["frame_table"].value = {"data": rows, "columns": ("Rows", "Columns", name)}
+        self.controls["frame_table"].value = {
+            "data": rows,
+            "index": range(len(rows)),
+            "columns": ("Rows", "Columns", name),
+        }
         self.show_control("frame_table", True)
 
 
@@ -79,9 +83,17 @@ class SuperResolveWidget(BurstWidget):
         looks = self.frame_appearance(result.image, rgb=result.image.ndim == 3)
         where = self.frame_placement(origin=self._origin, zoom=self._zoom)
         self.add_layer("image", result.image, name=f"{name} ×{self._zoom}", **looks, **where)
+        self._show_reference()
         self.list_frames(result.offsets, "Weight", result.weights)
         found = f"Motion: {result.model}. Noise: {result.sigma:.3g}. Lens blur: {result.blur:.2f} pixels."
         self.say(f"{result.advice} {found}" if result.advice and self._zoom > 1 else found)
+
+    def _show_reference(self) -> None:
+        """The result lies on that frame, and on no other."""
+        stack = self._template
+        if stack is not None and stack.ndim == 3:
+            frame = self._settings["options"]["reference"] % stack.level_shapes[0][0]
+            self.viewer.dims.set_point(self.viewer.dims.ndim - 3, stack.data_to_world((frame, 0, 0))[0])
 
     def _box(self) -> np.ndarray | None:
         """The first and the last-plus-one row and column of the pixels whose centres lie in the region."""
