@@ -9,6 +9,24 @@ contributions:
     - id: napari-relens.deconvolve
       title: Deconvolve
       python_name: relens.widgets.restore:DeconvolveWidget
+    - id: napari-relens.deblur_variant
+      title: Space-variant deblurring
+      python_name: relens.widgets.variant:VariantWidget
+    - id: napari-relens.super_resolve
+      title: Super-resolve
+      python_name: relens.widgets.superres:SuperResolveWidget
+    - id: napari-relens.align_burst
+      title: Align burst
+      python_name: relens.widgets.superres:AlignBurstWidget
+    - id: napari-relens.track_fmos
+      title: Track fast objects
+      python_name: relens.widgets.fmo:TrackWidget
+    - id: napari-relens.temporal_super_resolve
+      title: Slow motion
+      python_name: relens.widgets.fmo:SlowMotionWidget
+    - id: napari-relens.deblat
+      title: Deblat one frame
+      python_name: relens.widgets.fmo:DeblatWidget
     - id: napari-relens.depth_from_defocus
       title: Depth from defocus
       python_name: relens.widgets.defocus:DefocusWidget
@@ -54,9 +72,30 @@ contributions:
     - id: napari-relens.sample_ridges
       title: Noisy ridges
       python_name: relens.samples.toolbox:ridges
+    - id: napari-relens.sample_turned
+      title: Turning camera, with its gyroscope log
+      python_name: relens.samples.variant:turned
+    - id: napari-relens.sample_passing
+      title: Moving object
+      python_name: relens.samples.variant:moving_object
+    - id: napari-relens.sample_burst
+      title: Hand-held burst
+      python_name: relens.samples.superres:burst
+    - id: napari-relens.sample_thrown_ball
+      title: Thrown ball (video)
+      python_name: relens.samples.fmo:thrown_ball
+    - id: napari-relens.read_video
+      title: Open a video
+      python_name: relens.widgets.video_reader:get_reader
   widgets:
     - {command: napari-relens.denoise, display_name: Denoise}
     - {command: napari-relens.deconvolve, display_name: Deconvolve}
+    - {command: napari-relens.deblur_variant, display_name: Space-variant deblurring}
+    - {command: napari-relens.super_resolve, display_name: Super-resolve}
+    - {command: napari-relens.align_burst, display_name: Align burst}
+    - {command: napari-relens.track_fmos, display_name: Track fast objects}
+    - {command: napari-relens.temporal_super_resolve, display_name: Slow motion}
+    - {command: napari-relens.deblat, display_name: Deblat one frame}
     - {command: napari-relens.depth_from_defocus, display_name: Depth from defocus}
     - {command: napari-relens.diffuse, display_name: Diffuse}
     - {command: napari-relens.inpaint, display_name: Inpaint}
@@ -70,12 +109,20 @@ contributions:
     napari/layers/filter:
       - command: napari-relens.denoise
       - command: napari-relens.deconvolve
+      - command: napari-relens.deblur_variant
       - command: napari-relens.diffuse
       - command: napari-relens.inpaint
       - command: napari-relens.poisson_edit
       - command: napari-relens.compress
     napari/layers/project:
+      - command: napari-relens.super_resolve
       - command: napari-relens.depth_from_defocus
+    napari/layers/register:
+      - command: napari-relens.align_burst
+    napari/layers/track:
+      - command: napari-relens.track_fmos
+      - command: napari-relens.temporal_super_resolve
+      - command: napari-relens.deblat
     napari/layers/measure:
       - command: napari-relens.choose_weight
       - command: napari-relens.posterior
@@ -89,3 +136,10 @@ contributions:
     - {command: napari-relens.sample_focal_stack, key: focal_stack, display_name: "Focal stack"}
     - {command: napari-relens.sample_damaged, key: damaged, display_name: "Damaged photograph, with its mask"}
     - {command: napari-relens.sample_ridges, key: ridges, display_name: "Noisy ridges"}
+    - {command: napari-relens.sample_turned, key: turned, display_name: "Turning camera, with its gyroscope log"}
+    - {command: napari-relens.sample_passing, key: passing, display_name: "Moving object"}
+    - {command: napari-relens.sample_burst, key: burst, display_name: "Hand-held burst"}
+    - {command: napari-relens.sample_thrown_ball, key: thrown_ball, display_name: "Thrown ball (video)"}
+  readers:
+    - command: napari-relens.read_video
+      filename_patterns: ["*.mp4", "*.mov", "*.m4v", "*.avi", "*.mkv"]

@@ -14,14 +14,18 @@ from .diffusion import diffuse as diffuse
 from .exporting import export as export
 from .exporting import run_as_device as run_as_device
 from .fmo import deblat as deblat
+from .fmo import save_slow_motion as save_slow_motion
 from .fmo import temporal_super_resolve as temporal_super_resolve
 from .fmo import track_fmos as track_fmos
+from .fmo import track_table as track_table
 from .inpainting import compress as compress
 from .inpainting import inpaint as inpaint
 from .inpainting import poisson_edit as poisson_edit
 from .io import read_frames as read_frames
 from .io import read_picture as read_picture
 from .io import write_picture as write_picture
+from .io.video import open_video as open_video
+from .io.video import write_video as write_video
 from .linear import condition_number as condition_number
 from .linear import constraint_norm as constraint_norm
 from .linear import filter_factors as filter_factors
@@ -51,4 +55,7 @@ from .restore.weights import sweep_weight as sweep_weight
 from .superres import align_burst as align_burst
 from .superres import super_resolve as super_resolve
 from .superres import super_resolve_video as super_resolve_video
+from .variant import GyroLog as GyroLog
+from .variant import PsfGrid as PsfGrid
 from .variant import deblur_variant as deblur_variant
+from .variant import read_gyro as read_gyro

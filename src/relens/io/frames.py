@@ -87,6 +87,8 @@ def _read_stack(file: Path, lazy: bool) -> Picture:
         from .video import open_video
 
         video = open_video(file)
+        if lazy:
+            return Picture(video, "TYXS"[: video.ndim])
         checks.fits_in_memory(f"reading {file}", np.prod(video.shape, dtype=float), "cut the clip shorter")
         return Picture(np.stack([video[index] for index in range(len(video))]), "TYXS"[: video.ndim])
     stack = _read_frame(file)

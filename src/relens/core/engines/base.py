@@ -1,5 +1,6 @@
 """What every engine offers."""
 
+import functools
 import time
 from abc import ABC, abstractmethod
 from typing import Any
@@ -11,7 +12,6 @@ from ..solvers.base import Inputs, Solver
 from .numpy_arrays import NUMPY
 
 REPORT_SECONDS = 0.2
-FIRST_BURST = 4_000_000  # pixel-steps that are sure to end within that time
 
 
 class Run:
@@ -21,17 +21,16 @@ class Run:
         arrays = {name: np.asarray(value, np.float32) for name, value in inputs.items()}
         self.engine, self.solver, self.done = engine, solver, 0
         self.problem, self.state = solver.start(NUMPY, arrays)
-        self._burst = max(1, FIRST_BURST // max(array.size for array in arrays.values()))
+        self._kind = (solver, *(array.shape for array in arrays.values()))
 
     def advance(self, steps: int, progress: Progress = SILENT) -> "Run":
         """Take `steps` steps, in bursts short enough for a cancellation to be noticed."""
         left = steps
         while left:
-            burst, began = min(left, self._burst), time.perf_counter()
+            burst, began = min(left, self.engine.bursts.get(self._kind, 1)), time.perf_counter()
             self.state = self.engine.steps(self.solver, self.problem, self.state, burst)
             self.done, left = self.done + burst, left - burst
-            if burst == self._burst and time.perf_counter() - began < REPORT_SECONDS / 2:
-                self._burst *= 2
+            self.engine.bursts[self._kind] = int(REPORT_SECONDS * burst / (time.perf_counter() - began + 1e-6)) or 1
             progress(1 - left / steps)
         return self
 
@@ -41,6 +40,11 @@ class Run:
 
 class Engine(ABC):
     """Runs solvers' steps. What comes before and after them is cheap, and always runs on NumPy."""
+
+    @functools.cached_property
+    def bursts(self) -> dict[Any, int]:
+        """How many steps of each kind of run fit between two reports, as earlier tiles have found."""
+        return {}
 
     @abstractmethod
     def steps(self, solver: Solver, problem: Any, state: Any, count: int) -> Any:
