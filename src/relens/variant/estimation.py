@@ -1,0 +1,47 @@
+"""Blind space-variant deblurring: a blur that changes is kept only where it explains the picture better."""
+
+import math
+
+import numpy as np
+
+from ..blind.pyramid import Pyramid
+from ..core.progress import Progress
+from .cells import refine_cells
+from .grid import PsfGrid, cell_centres
+from .patches import from_centre
+from .shake import ShakeSearch
+
+LEAST_CELL = 80
+MOST_CELLS = 6
+LEAST_GAIN = 0.015  # in surprise a pixel: about what more freedom gains on a blur that does not change
+
+
+def estimate_grid(
+    pyramid: Pyramid,
+    single: np.ndarray,
+    side: int,
+    *,
+    free: bool,
+    cells: int | None,
+    focal_length: float | None,
+    progress: Progress,
+) -> PsfGrid | None:
+    """The camera's shake, or `free` kernels on so many `cells` along the longer side. None if `single` does as well."""
+    shape = pyramid.frames.shape[1:]
+    search = ShakeSearch(pyramid, side, None if focal_length is None else (math.hypot(*shape) / 2 / focal_length) ** 2)
+    if free:
+        longer = cells or np.clip(max(shape) // max(LEAST_CELL, 2 * len(single)), 2, MOST_CELLS)
+        counts = [max(round(longer * size / max(shape)), 1) for size in shape]
+        rows, cols = map(cell_centres, shape, counts)
+        poses, top = search.best_start(single, progress.part(0, 0.4))
+        places = from_centre(np.stack(np.meshgrid(rows, cols, indexing="ij"), -1).reshape(-1, 2), shape)
+        kernels = refine_cells(pyramid, poses.kernels(places), counts, top, side, progress.part(0.4, 0.9))
+        grid = PsfGrid(kernels.reshape(*counts, *kernels.shape[1:]), rows, cols).trimmed()
+    else:
+        grid = search.run(single, progress.part(0, 0.85)).grid(shape, progress.part(0.85, 0.9)).trimmed()
+    size = max(len(single), grid.psfs.shape[2])
+    patches = search.patches(0, len(single))
+    points = patches.places * math.hypot(*shape) / 2 + (np.array(shape) - 1) / 2
+    varying = patches.surprise([grid.at(*point) for point in points], size, progress.part(0.9, 0.95))
+    uniform = patches.surprise([single] * len(points), size, progress.part(0.95, 1))
+    return grid if uniform - varying > LEAST_GAIN else None
