@@ -11,9 +11,10 @@ from ..core import checks
 from ..core.engines import EngineName, check_engine
 from ..core.noise import NoiseModel
 from ..core.packed import grown
-from ..core.planes import from_planes, to_planes
+from ..core.planes import from_planes, level_and_contrast, to_planes
 from ..core.progress import Progress, Report
-from .holes import missing_planes
+from .holes import known_sample, missing_planes
+from .local import EdgeEnhancingFill
 from .plans import NARROW, Method, NotLocal, check_options, plan_inpaint
 from .smooth import fill_exactly, fill_smoothly
 from .texture import fill_with_texture, has_sources
@@ -102,11 +103,12 @@ def _fill(
     wide = missing if method == "texture" else _wide_holes(missing) if method == "auto" else None
     if wide is None:
         return fill_smoothly(planes, missing, method, engine, progress, **options)
-    narrow = missing & ~wide
+    progress(0)
+    result, narrow = planes.astype(np.float32), missing & ~wide
     if narrow.any():  # a narrow hole must not be steered by what lies under a wide one nearby
-        result = fill_smoothly(planes, missing, method, engine, progress.part(0, 0.2), **options)
-    else:
-        result = planes.astype(np.float32)
+        result[:, *np.nonzero(wide)] = level_and_contrast(known_sample(planes, missing))[0]
+        near = missing & grown(narrow, EdgeEnhancingFill.reach)
+        result = fill_smoothly(result, near, method, engine, progress.part(0, 0.2), **options)
     fill_with_texture(result, wide, spacing, progress.part(0.2, 1))
     return result
 

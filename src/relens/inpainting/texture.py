@@ -11,8 +11,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from ..core import checks
 from ..core.engines import NUMPY
 from ..core.operators import Gradient
+from ..core.packed import grown
 from ..core.planes import level_and_contrast
 from ..core.progress import Progress
 from .holes import box_around, depth_of, halved, known_sample
@@ -22,6 +24,7 @@ from .smooth import fill_exactly, fill_smoothly
 ROUGHNESS_WEIGHT = 3.0
 COARSEST_DEPTH = 9
 FEWEST_SOURCES = 40
+LEAST_MARGIN = 96
 
 
 def patch_shape(shape: Sequence[int]) -> tuple[int, ...]:
@@ -34,10 +37,25 @@ def has_sources(missing: np.ndarray) -> bool:
 
 
 def fill_with_texture(planes: np.ndarray, missing: np.ndarray, spacing: tuple[float, ...], progress: Progress) -> None:
-    """In place."""
-    box = box_around(missing, max(96, 2 * round(np.count_nonzero(missing) ** (1 / missing.ndim))))
-    if has_sources(missing[box]):
-        planes, missing = planes[:, *box], missing[box]
+    """In place. Each group of holes draws on its own surroundings, so the rest of a large picture costs nothing."""
+    whole = box_around(missing, 0)
+    groups, count = ndimage.label(grown(missing[whole], LEAST_MARGIN // 2))
+    groups *= missing[whole]
+    for (label, found), share in progress.each(list(enumerate(ndimage.find_objects(groups, count), 1))):
+        places = [
+            at + a.start + b.start for at, a, b in zip(np.nonzero(groups[found] == label), found, whole, strict=True)
+        ]
+        margin = max(LEAST_MARGIN, round(0.7 * len(places[0]) ** (1 / missing.ndim)))
+        box = tuple(slice(max(int(at.min()) - margin, 0), int(at.max()) + 1 + margin) for at in places)
+        if not has_sources(missing[box]):
+            box = (slice(0, None),) * missing.ndim
+        filled = _synthesised(planes[:, *box], missing[box], spacing, share)
+        planes[:, *places] = filled[:, *(at - part.start for at, part in zip(places, box, strict=True))]
+
+
+def _synthesised(planes: np.ndarray, missing: np.ndarray, spacing: tuple[float, ...], progress: Progress) -> np.ndarray:
+    size = missing.size * 70 * len(planes) + np.count_nonzero(missing) * 150 * missing.ndim**3
+    checks.fits_in_memory("copying texture into this hole", size, "use method 'edge-enhancing'")
     level, contrast = level_and_contrast(known_sample(planes, missing))
     colours = np.where(missing, 0, (planes - level) / contrast)
     side = patch_shape(missing.shape)
@@ -70,7 +88,7 @@ def fill_with_texture(planes: np.ndarray, missing: np.ndarray, spacing: tuple[fl
     slopes = gradient(NUMPY, colours)
     voted = patches.vote_on_links(slopes)
     fill_exactly(colours, missing, spacing, 1, gradient.adjoint(NUMPY, voted) * -1, progress.part(0.8, 1), 1e-3)
-    np.copyto(planes, colours * contrast + level, where=missing)
+    return colours * contrast + level
 
 
 def _roughness(colours: np.ndarray, missing: np.ndarray) -> np.ndarray:
