@@ -42,7 +42,7 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
     stabiliser, channels = Stabiliser(noise, len(planes), energy.level), len(planes)
     joint = channels > 1 and colours.share_edges(sample_sheets(planes))
     basis = colours.components(stabiliser.deviations, joint)
-    spectra = np.broadcast_to(noise.spectra or 1.0, (channels, 8, 8))
+    spectra = noise.opposed_spectra(channels)
     powers = spectra.mean((1, 2), keepdims=True)
     skews = stabiliser.skews / (channels**0.5 if joint else 1)
     codes = np.stack([noise_code(spectrum, skew) for spectrum, skew in zip(spectra / powers, skews, strict=True)])

@@ -1,6 +1,7 @@
 """The floor of noise: what is the same all over a picture, once each channel is divided by its curve."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from .spectra import Survey, as_table
 ALIKE = 1.15  # variances within this factor count as equal
 FEW_SHARES = (0.04, 0.15)
 VISIBLE = 0.04  # as a share of the contrast: fainter noise under a texture is not worth the risk
-MOST_UNEVEN = 0.47  # of a processed photograph's noise
+MOST_UNEVEN = 0.5  # of a processed photograph's noise
 
 
 def fit_floor(blocks: Blocks, usable: np.ndarray, joint: bool, white: bool) -> NoiseModel | None:
@@ -36,7 +37,7 @@ def _under_texture(blocks: Blocks, usable: np.ndarray) -> NoiseModel | None:
     even = (differences[0].unevenness() if coloured else luminance.unevenness()) < 0.3
     if not (luminance.ample and even and (coloured or luminance.band_limited)):
         return None
-    spectra = [survey.stationary_spectrum(1, False) for survey in (luminance, *differences)]
+    spectra = [luminance.stationary_spectrum(1), *(each.stationary_spectrum(1, colour=True) for each in differences)]
     model = _model(blocks, curves, spectra, True, True)
     return model if model.sigma > VISIBLE * blocks.means.std() else None
 
@@ -48,7 +49,12 @@ def _stationary(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: 
     if not any(each.has_white_floor or (each.credit > 0.5 and not sparse) for each in surveys[: 1 if joint else None]):
         return None
     photons = any(curve.slope for curve in curves)
-    spectra = [survey.stationary_spectrum(max(survey.credit, surveys[0].credit * joint), photons) for survey in surveys]
+    spectra = [
+        survey.stationary_spectrum(
+            max(survey.credit, surveys[0].credit * joint), photons=photons, colour=joint and at > 0
+        )
+        for at, survey in enumerate(surveys)
+    ]
     return _model(blocks, curves, spectra, joint, surveys[0].ample)
 
 
@@ -60,7 +66,8 @@ def _processed(blocks: Blocks, usable: np.ndarray) -> NoiseModel | None:
         return None
     curves = [_tempered(curve, means) for curve, means in zip(curves, blocks.means, strict=True)]
     surveys = _surveys(blocks, curves, usable, True)
-    return _model(blocks, curves, [survey.processed_spectrum(survey is surveys[0]) for survey in surveys], True, True)
+    spectra = [survey.processed_spectrum(colour=at > 0) for at, survey in enumerate(surveys)]
+    return replace(_model(blocks, curves, spectra, True, True), compressed=True)
 
 
 def _model(blocks: Blocks, curves: list[Curve], spectra: list[np.ndarray], joint: bool, ample: bool) -> NoiseModel:
@@ -93,7 +100,7 @@ def _stable(blocks: Blocks, curves: list[Curve], joint: bool) -> Blocks:
 def _tempered(curve: Curve, levels: np.ndarray) -> Curve:
     """After a camera's processing, texture and smoothing sway the curve, so its extremes are drawn in."""
     usual = np.median(curve(levels))
-    variances = usual * np.clip(np.divide(curve.variances, usual) ** 0.6, 0.3, 2.5)
+    variances = usual * np.clip(np.divide(curve.variances, usual) ** 0.25, 0.5, 2)
     return Curve(curve.levels, tuple(variances.tolist()))
 
 

@@ -9,6 +9,10 @@ from scipy import fft
 from .. import checks
 
 BLOCK = 8
+MIDDLE_BAND = ((0, 3), (1, 3), (2, 2), (2, 3), (3, 0), (3, 1), (3, 2))
+# Allowances for a compressed picture, as multiples of the variance: of the middle band, and of the colour differences.
+RINGING = 2.5
+BLOTCHES = 5.0
 Table = tuple[tuple[float, ...], ...]
 
 
@@ -60,6 +64,8 @@ class NoiseModel:
         How the noise is correlated in space: the variances of its 8×8 cosine coefficients, with a mean of about 1.
         One table for all, or one for each channel; for channels that share their edges, one for the luminance and one
         for each colour difference. White noise has none.
+    compressed
+        Whether a camera has smoothed and compressed a colour picture, which leaves more noise than flat areas show.
     hot_pixels
         Whether lone pixels far above or below all their neighbours are faults.
     black, white
@@ -69,6 +75,7 @@ class NoiseModel:
     sigma: float
     curves: tuple[Curve, ...] = (Curve(),)
     spectra: tuple[Table, ...] = ()
+    compressed: bool = False
     hot_pixels: bool = False
     black: float | None = None
     white: float | None = None
@@ -111,6 +118,19 @@ class NoiseModel:
         """Whether `sigma` says all: the same white noise at every pixel."""
         return self == NoiseModel(self.sigma)
 
+    def opposed_spectra(self, channels: int) -> np.ndarray:
+        """The spectra that a denoiser should be told of, as (channel, 8, 8).
+
+        A compressed picture also has ringing and block edges at all frequencies, and blotches of colour that are
+        wider than a block.
+        """
+        spectra = np.broadcast_to(self.spectra or 1.0, (channels, BLOCK, BLOCK))
+        if not self.compressed:
+            return spectra
+        middle = spectra[:, *np.transpose(MIDDLE_BAND)].mean(1)[:, None, None]
+        blotches = np.where(np.arange(channels), BLOTCHES, 1)[:, None, None]
+        return np.maximum(spectra, RINGING * middle) * blotches
+
     def describe(self) -> str:
         """One line for people."""
         parts = [f"σ {self.sigma:.3g}"]
@@ -127,8 +147,7 @@ class NoiseModel:
             parts.append("correlated {:.2f} along rows and {:.2f} down columns".format(*self._correlations()))
         else:
             parts.append("white")
-        if self.hot_pixels:
-            parts.append("hot pixels")
+        parts += ["compressed"] * self.compressed + ["hot pixels"] * self.hot_pixels
         if ends := [f"{end:.5g}" for end in (self.black, self.white) if end is not None]:
             parts.append(f"clipped at {' and '.join(ends)}")
         return ", ".join(parts)

@@ -14,7 +14,10 @@ from .model import BLOCK
 
 SHARES = (0.15, 0.45)  # of the blocks: the quietest, and with them the next quietest
 LEAST_BLOCKS = 24  # to tell correlated noise from texture
-PROCESSED_FLOOR = 0.5  # white noise, as a share of the middle band, that stands for ringing and block edges
+# The most by which the second ring and the first may exceed the third, in amplitude. Colour has less shading in it.
+STEEPEST = (1.5, 2.3)
+STEEPEST_PROCESSED = (1.25, 1.6)
+STEEPEST_COLOUR = (3.0, 6.0)
 
 
 @dataclass(frozen=True)
@@ -94,20 +97,20 @@ class Survey:
         steepness = 0 if self.band_limited else math.sqrt(coarse / middle)
         return float(np.interp(doubt, (0.3, 0.4), (1, 0)) * np.interp(steepness, (2.1, 2.6), (1, 0)))
 
-    def stationary_spectrum(self, credit: float, photons: bool) -> np.ndarray:
+    def stationary_spectrum(self, credit: float, *, photons: bool = False, colour: bool = False) -> np.ndarray:
         """The white floor, and this share of what lies above it."""
         floor, (high, middle) = self.white_power, (np.divide(*self.ring(*rings)[::-1]) for rings in ((5, 6), (3, 4)))
         # Few photons make all frequencies of a block quiet together, so the quietest blocks understate such noise.
         # Texture would lift the middle band of the next blocks more than their high one.
         lift = np.clip(high * min(high / middle, 1), 1, 1.2) if photons else 1.0
-        return (floor + credit * (self._levelled(self.quietest, 1.5, 2.3) - floor)) * lift
+        measured = self._levelled(self.quietest, *(STEEPEST_COLOUR if colour else STEEPEST))
+        return (floor + credit * (measured - floor)) * lift
 
-    def processed_spectrum(self, luminance: bool) -> np.ndarray:
+    def processed_spectrum(self, *, colour: bool) -> np.ndarray:
         """A camera smooths flat areas most, so the quietest blocks understate the rest."""
-        table = (self.quietest + self.next) / 2
-        if luminance:
-            return np.maximum(self._levelled(table, 1.25, 1.6), PROCESSED_FLOOR * self.ring(3).mean())
-        return np.maximum(self._levelled(self.next, 3, 6), PROCESSED_FLOOR * self.ring(3)[1])
+        if colour:
+            return self._levelled(self.next, *STEEPEST_COLOUR)
+        return self._levelled((self.quietest + self.next) / 2, *STEEPEST_PROCESSED)
 
     def _levelled(self, table: np.ndarray, second: float, first: float) -> np.ndarray:
         """The two lowest rings, which shading reaches, within these multiples of the third's amplitude."""
