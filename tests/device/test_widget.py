@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 from device.cases import case
+from truth import rms
 
 import relens
 from firmware_runtime import Restorer
 from firmware_runtime.pixels import to_type
 from relens.widgets.device import DeviceWidget
+from relens.widgets.device_export import ExportWidget
+from relens.widgets.restore import DenoiseWidget
 
 
 def test_it_shows_the_devices_picture_its_difference_and_its_cost(viewer, dock, model):
@@ -44,3 +47,14 @@ def test_errors_are_shown_and_cancel_stops(viewer, dock, model):
     with pytest.raises(relens.Cancelled):
         widget.wait()
     assert len(viewer.layers) == 1
+
+
+def test_a_result_is_exported_within_a_budget(viewer, dock, tmp_path):
+    viewer.add_image(case("denoise").frames)
+    dock(DenoiseWidget).set(prior="huber", strength=1.5).run().wait()
+    widget = dock(ExportWidget)
+    with pytest.raises(ValueError, match="memory is 30 MB"):
+        widget.set(path=tmp_path / "camera", bundle=True, memory=30).run().wait()
+    widget.set(memory=100).run().wait()
+    restored = Restorer(tmp_path / "camera" / "model.onnx", memory=100).run(case("denoise").frames)
+    assert rms(restored - viewer.layers[-1].data.astype(float)) < 0.6
