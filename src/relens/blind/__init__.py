@@ -1,6 +1,7 @@
 """Blind deconvolution: one picture, or several shaken ones."""
 
+from .burst import BurstResult, deblur_burst
 from .estimate import estimate_psf
 from .single import BlindResult, blind_deconvolve
 
-__all__ = ["BlindResult", "blind_deconvolve", "estimate_psf"]
+__all__ = ["BlindResult", "BurstResult", "blind_deconvolve", "deblur_burst", "estimate_psf"]

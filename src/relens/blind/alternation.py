@@ -38,6 +38,7 @@ class Problem(NamedTuple):
     integral: Array
     sparsity: Array
     cross_relation: Array
+    noise_energy: Array
     factors: Schedule
 
 
@@ -58,7 +59,9 @@ class Alternation:
 
     Inputs: `observed` (frame, rows, columns), at a contrast of 1; `kernels`; `sparsity`; each field of `Schedule`, and
     its factor as `stiffness_factor` and so on. Optionally `trust`, `salience` (0 on objects narrower than the blur)
-    and `cross_relation`, the last term's weight. `shocks` sharpens the scene once a step, `lp` lets p leave 0, and
+    and `cross_relation`, the last term's weight, with each frame's `noise`.
+
+    `shocks` sharpens the scene once a step, `lp` lets p leave 0, and
     `robust` discounts pixels that break the model.
     """
 
@@ -86,6 +89,7 @@ class Alternation:
             integral=(roughness > 0) / np.maximum(roughness, 1e-12),
             sparsity=inputs["sparsity"],
             cross_relation=inputs.get("cross_relation", 0.0),
+            noise_energy=inputs.get("noise", 0.0) ** 2 * (size[0] * size[1] * (1 - 1 / frames.shape[0])),
             factors=Schedule(*(inputs[f"{name}_factor"] for name in Schedule._fields)),
         )
         schedule = Schedule(*(inputs[name] for name in Schedule._fields))
@@ -142,8 +146,9 @@ class Alternation:
         if frames.shape[0] > 1:
             weight = weight * problem.cross_relation
             energy = xp.mean(power(frames), axis=0, keepdims=True)
+            signal = energy - problem.noise_energy  # or a blur common to all kernels would pay, by hiding noise
             common = frame_sum(frames.conj() * transfer) * (1 / frames.shape[0])
-            curvature, slope = curvature + energy * weight, slope + (transfer * energy - frames * common) * weight
+            curvature, slope = curvature + energy * weight, slope + (transfer * signal - frames * common) * weight
         smoothing = roughness * (KERNEL_SMOOTHNESS * xp.mean(curvature))
         curvature, slope = (curvature + smoothing) * (1 / OVERSHOOT), slope + transfer * smoothing
         sparsity = problem.sparsity * isolation(xp, state.kernels)

@@ -44,8 +44,8 @@ def finish(
     leak = min(leak, LARGEST_LEAK * contrast)
     if trust is not None and leak > sigma and np.isfinite(capture.white):
         trust *= _round_the_lights(capture, psf, max((sigma / leak) ** 3, LEAST_TRUST))
-    if tone.gamma != 1:  # the noise and the eye's tolerance are even in the encoded values
-        evened = np.clip(unit / tone.slope(capture.clean), 0.3, 3)
+    if tone.gamma != 1:
+        evened = tone.evenness(capture.clean)
         trust = evened if trust is None else np.multiply(trust, evened, out=trust)
     sharp = deconvolve(
         light, psf, sigma=max(sigma, leak), trust=trust, channel_axis=0, engine=engine, progress=progress, **options

@@ -1,6 +1,6 @@
 """Kernels from coarse to fine, with their support found on the way."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -13,6 +13,8 @@ from .schedule import RATIO, STEPS, alternation_at, coarsest_level, first_kernel
 
 LEAST_WINDOW = 21  # room for a faint tail that coarser levels could not see
 LEAST_REGION = 384
+BURST_REGION = 288  # many frames say as much in less room
+FEW_FRAMES = 4
 LARGEST_REGION = 1024
 REGION_PER_KERNEL = 6
 LEAST_TRUSTED = 0.3  # of the edges; with less, white is the subject rather than a flaw
@@ -26,6 +28,9 @@ class Level:
     trust: np.ndarray
     noise: float
     contrast: float
+
+    def frame(self, index: int) -> "Level":
+        return replace(self, frames=self.frames[index][None], trust=self.trust[index % len(self.trust)][None])
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,8 @@ class Pyramid:
     def level(self, index: int, side: int) -> Level:
         """What a kernel of this side, in the level's own pixels, is estimated on."""
         frames, trust = self._scaled(index)
-        size = max(min(REGION_PER_KERNEL * side, LARGEST_REGION), LEAST_REGION, 3 * side)
+        least = BURST_REGION if len(frames) > FEW_FRAMES else LEAST_REGION
+        size = max(min(REGION_PER_KERNEL * side, LARGEST_REGION), least, 3 * side)
         region = informative_region(frames.mean(axis=0), size, trust.mean(axis=0))
         frames, trust = frames[:, *region], trust[:, *region]
         frames = frames - frames.mean()
@@ -68,13 +74,16 @@ class Pyramid:
             self._shrunk[index] = shrunk(frames, factor), shrunk(trust, factor)
         return self._shrunk[index]
 
-    def refine(self, index: int, kernels: np.ndarray, progress: Progress = SILENT, steps: int = STEPS) -> np.ndarray:
-        """Alternate on one level."""
+    def refine(
+        self, index: int, kernels: np.ndarray, progress: Progress = SILENT, steps: int = STEPS, detail: float = 1.0
+    ) -> np.ndarray:
+        """Alternate on one level. A `detail` above 1 admits edges that many times fainter."""
         side = kernels.shape[1]
         level = self.level(index, side)
-        inputs = {"observed": level.frames, "trust": level.trust, "kernels": kernels}
+        inputs = {"observed": level.frames, "trust": level.trust, "kernels": kernels, "noise": level.noise}
         inputs["salience"] = salience(level.frames.mean(axis=0), side)
         inputs |= schedule_at(NUMPY, index, side, level.noise / len(kernels) ** 0.5, steps)
+        inputs["threshold"] /= detail
         run = NumpyEngine().begin(alternation_at(index, self.robust), inputs)
         for _, share in progress.each(range(steps)):
             share.show("psf", mosaic(run.advance(1).result()))

@@ -18,6 +18,9 @@ STIFFNESS = 0.05
 LAST_STIFFNESS = 0.015
 NOISE_SLOPE = 0.25  # the slopes' standard deviation round their prediction
 LAST_EXPONENT = 0.1
+CROSS_RELATION = 4.0
+SPARSITY = 0.18
+LAST_SPARSITY = 0.11
 
 
 def coarsest_level(side: int) -> int:
@@ -50,4 +53,8 @@ def schedule_at(xp: Namespace, level: int, side: int, noise: Array, steps: int =
     ends = zip(Schedule._fields, first, last, strict=True)
     factors = {f"{name}_factor": (end / start) ** (1 / max(steps - 1, 1)) for name, start, end in ends}
     # Coarse levels must shed a faint floor; the last one must keep a faint trail.
-    return first._asdict() | factors | {"sparsity": (0.18 if level else 0.11) / side, "cross_relation": 1.0}
+    return (
+        first._asdict()
+        | factors
+        | {"sparsity": (SPARSITY if level else LAST_SPARSITY) / side, "cross_relation": CROSS_RELATION}
+    )

@@ -1,4 +1,4 @@
-"""The search for one picture's kernel: rival starts, judged by their likelihood."""
+"""The search for kernels: rival starts, judged by their likelihood."""
 
 import itertools
 import math
@@ -10,7 +10,7 @@ from ..core.parallel import parallel_map
 from ..core.progress import Progress
 from .evidence import surprise
 from .kernels import no_blur, odd, spread
-from .pyramid import Pyramid
+from .pyramid import FEW_FRAMES, Pyramid
 from .regions import informative_region
 from .schedule import RATIO, side_at
 from .streaks import streak_kernel
@@ -29,22 +29,27 @@ SHARP_GAIN = 0.45
 
 
 def search(pyramid: Pyramid, side: int, progress: Progress) -> np.ndarray:
-    """The (1, n, n) kernel, at most `side` across, of the pyramid's one frame.
+    """A kernel, at most `side` across, for each of the pyramid's frames.
 
     A start that is far too coarse can lock on to the scene's own pattern, and one too fine misses a long blur. So
     the pyramid is entered at several heights. Clipped areas may be lights to shun, or only a pale sky: both are tried.
     """
     sides = [odd(side / SIDE_STEP**index) for index in range(1 + max(int(math.log(side / LEAST_RIVAL, SIDE_STEP)), 0))]
-    views = [pyramid, replace(pyramid, wary=True)] if pyramid.trust.mean() < 1 - NOTABLE_CLIPPING else [pyramid]
+    clipped = len(pyramid.frames) == 1 and pyramid.trust.mean() < 1 - NOTABLE_CLIPPING
+    views = [pyramid, replace(pyramid, wary=True)] if clipped else [pyramid]
     starts = list(itertools.product(views, sides))
     if len(starts) == 1:
         return pyramid.start(side, 0, progress)
-    meeting = max(math.ceil(math.log(side / JUDGED_SIDE, RATIO)), 1)
+    count = len(pyramid.frames)
+    meeting = max(math.ceil(math.log(side / JUDGED_SIDE, RATIO)), 1) + (count > FEW_FRAMES)
     rivals = parallel_map(lambda start, share: start[0].start(start[1], meeting, share), starts, progress.part(0, 0.5))
     level = views[-1].level(meeting, max(rival.shape[1] for rival in rivals))
-    best = np.argmin(
-        [surprise(level, rival[0], side_at(meeting, side)) for rival, _ in progress.part(0.5, 0.6).each(rivals)]
-    )
+
+    def judge(rival: np.ndarray, share: Progress) -> float:
+        witnesses = share.each(range(0, count, math.ceil(count / FEW_FRAMES)))
+        return sum(surprise(level.frame(index), rival[index], side_at(meeting, side)) for index, _ in witnesses)
+
+    best = np.argmin(parallel_map(judge, rivals, progress.part(0.5, 0.6)))
     return starts[best][0].descend(rivals[best], side, meeting, 0, progress.part(0.6, 1))
 
 

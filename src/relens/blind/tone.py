@@ -34,6 +34,10 @@ class Tone:
         """The light in one unit of value."""
         return self.gamma * np.maximum(values / np.float32(self.white), TOE) ** (self.gamma - 1)
 
+    def evenness(self, values: np.ndarray) -> np.ndarray:
+        """Weights for a data term on the light: noise, and the eye's tolerance, are even in the encoded values."""
+        return np.clip(float(self.slope(values.mean())) / self.slope(values), 0.3, 3)
+
     def _curve(self, values: np.ndarray, exponent: float, toe: float) -> np.ndarray:
         if exponent == 1:
             return values

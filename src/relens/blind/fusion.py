@@ -1,0 +1,82 @@
+"""Many blurred frames as one picture with one blur, which holds all that they say of the scene.
+
+Σₖ‖hₖ ∗ u − zₖ‖² is, up to a constant, N·‖e ∗ u − y‖² with |E|² = mean |Hₖ|² and Y = mean(conj(Hₖ)·Zₖ) / E. So a burst
+ends in an ordinary deconvolution, with any prior. Where the frames' blurs have no zero in common, E has none.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from ..core.engines import NUMPY
+from ..core.kernel_step import central_lags, power, transfer_of
+from ..core.operators import Canvas
+from ..core.progress import SILENT, Progress
+from .alternation import GRADIENT, bridged
+from .relevance import precision
+
+STIFFNESSES = (0.3, 0.06, 0.012, 0.003)  # of the rounds that complete the frames
+LAST_STIFFNESS = 2e-5
+OUTLIER = 6.0  # mean absolute residuals
+
+
+def common_psf(kernels: np.ndarray) -> np.ndarray:
+    """e: symmetric, of sum 1, and in places negative."""
+    side = kernels.shape[1]
+    shape = (fft.next_fast_len(4 * side, real=True),) * 2
+    root = np.sqrt(power(transfer_of(NUMPY, kernels, shape)).mean(axis=0, keepdims=True))
+    taper = np.hanning(2 * side + 1)[1:-1].astype(np.float32) ** 0.5
+    psf = central_lags(NUMPY, root, shape, (2 * side - 1,) * 2)[0] * np.outer(taper, taper)
+    return psf / psf.sum()
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """Least squares for the scene behind one channel's frames (frame, rows, columns), which count where `seen` is 1."""
+
+    canvas: Canvas
+    transfer: np.ndarray
+    passed: np.ndarray
+    seen: np.ndarray
+    robust: bool
+
+    @staticmethod
+    def of(kernels: np.ndarray, seen: np.ndarray, robust: bool) -> "Fusion":
+        size = seen.shape[1:]
+        canvas = Canvas(size, Canvas.around(size, (2 * kernels.shape[1],) * 2).shape, (0, 0))
+        transfer = transfer_of(NUMPY, kernels, canvas.shape)
+        return Fusion(canvas, transfer, power(transfer).mean(axis=0, keepdims=True), seen, robust)
+
+    def fuse(self, frames: np.ndarray, psf: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+        """y: the scene under the blur `psf`, which is at most twice the kernels' size."""
+        level = frames.mean()
+        scene = self._scene(self._complete(frames - level, progress)[0], LAST_STIFFNESS)
+        fused = NUMPY.from_spectrum(scene * transfer_of(NUMPY, psf[None], self.canvas.shape), self.canvas.shape)
+        return self.canvas(NUMPY, fused)[0] + level
+
+    def misfit(self, frames: np.ndarray, unit: np.ndarray | float = 1.0, progress: Progress = SILENT) -> float:
+        """What the frames hold that no one scene explains, as a standard deviation in this `unit`."""
+        residual = self._complete(frames - frames.mean(), progress)[1] / unit
+        return self._usual(residual) * (np.pi / 2 * len(frames) / (len(frames) - 1)) ** 0.5
+
+    def _scene(self, whole: np.ndarray, stiffness: float) -> np.ndarray:
+        gathered = (NUMPY.spectrum(whole, 2) * self.transfer.conj()).mean(axis=0, keepdims=True)
+        return gathered / (self.passed + stiffness * GRADIENT.power(self.canvas.shape))
+
+    def _complete(self, frames: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+        """The frames on the canvas, with their prediction where they saw nothing or something else; their residual."""
+        whole = bridged(NUMPY, frames, self.canvas.shape)
+        for stiffness, _ in progress.each(STIFFNESSES):
+            whole = NUMPY.from_spectrum(self._scene(whole, stiffness) * self.transfer, self.canvas.shape)
+            inside = self.canvas(NUMPY, whole)
+            residual = (frames - inside) * self.seen
+            if self.robust:
+                excess = residual * (1 / (OUTLIER * self._usual(residual) + 1e-30))
+                inside += residual * np.minimum(2 * precision(excess * excess, 1.0), 1) ** 2
+            else:
+                inside += residual
+        return whole, residual
+
+    def _usual(self, residual: np.ndarray) -> float:
+        return float(np.abs(residual).sum() / self.seen.sum())
