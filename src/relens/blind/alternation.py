@@ -138,6 +138,20 @@ class Alternation:
         return xp.spectrum(GRADIENT.adjoint(xp, edges), 2) * problem.integral
 
     def kernel_step(self, xp: Namespace, problem: Problem, state: State, transfer: Array) -> Array:
+        curvature, slope = self.kernel_quadratic(xp, problem, state, transfer)
+        sparsity = problem.sparsity * isolation(xp, state.kernels)
+        return improve_kernels(
+            xp,
+            state.kernels,
+            curvature,
+            slope,
+            problem.canvas.shape,
+            sparsity=sparsity,
+            iterations=self.kernel_iterations,
+        )
+
+    def kernel_quadratic(self, xp: Namespace, problem: Problem, state: State, transfer: Array) -> tuple[Array, Array]:
+        """The curvature and the slope of the energy in the kernels' spectra."""
         frames, edges, roughness = state.frames, state.edges, problem.roughness
         passed = xp.mean(power(transfer), axis=0, keepdims=True)
         weight = roughness / (passed + roughness * (WHITENING * state.schedule.stiffness))
@@ -150,17 +164,7 @@ class Alternation:
             common = frame_sum(frames.conj() * transfer) * (1 / frames.shape[0])
             curvature, slope = curvature + energy * weight, slope + (transfer * signal - frames * common) * weight
         smoothing = roughness * (KERNEL_SMOOTHNESS * xp.mean(curvature))
-        curvature, slope = (curvature + smoothing) * (1 / OVERSHOOT), slope + transfer * smoothing
-        sparsity = problem.sparsity * isolation(xp, state.kernels)
-        return improve_kernels(
-            xp,
-            state.kernels,
-            curvature,
-            slope,
-            problem.canvas.shape,
-            sparsity=sparsity,
-            iterations=self.kernel_iterations,
-        )
+        return (curvature + smoothing) * (1 / OVERSHOOT), slope + transfer * smoothing
 
 
 def isolation(xp: Namespace, kernels: Array) -> Array:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..core import checks
+from ..core.bursts import as_given, checked_frames, reference_index
 from ..core.engines import EngineName
 from ..core.noise import NoiseModel, noise_model
 from ..core.planes import level_and_contrast
 from ..core.progress import Progress, Report
 from ..restore.choices import PriorName
 from ..restore.deconvolve import deconvolve
-from ..superres.burst import as_given, checked_frames, reference_index
 from .capture import check_detail, checked_side
 from .fusion import Fusion, common_psf
 from .kernels import centred, mosaic, odd
@@ -54,6 +54,10 @@ class BurstResult:
     used: tuple[int, ...]
     reference: int
     gamma: float
+
+    @property
+    def summary(self) -> str:
+        return f"{len(self.used)} frames were laid on frame {self.reference}, at a gamma of {self.gamma:g}."
 
 
 def deblur_burst(

@@ -14,6 +14,7 @@ from ..restore.choices import PriorName
 from .capture import Capture, checked_side
 from .estimate import Covariance, Method, check_gamma, find_blur, posterior_update
 from .finish import finish
+from .kernels import bounds
 
 WORKING_COPIES = 8  # of the picture, in float32
 
@@ -43,6 +44,14 @@ class BlindResult:
     psf_deviation: np.ndarray | None
     sigma: float
     gamma: float
+
+    @property
+    def summary(self) -> str:
+        if self.psf.max() == 1:
+            return "The picture is sharp, and was left as it is."
+        rows, columns = np.ptp(bounds(self.psf[None], 0.01), axis=0) + 1
+        ignored = np.mean(self.relevance < 0.5)
+        return f"The blur is {columns}×{rows} pixels at a gamma of {self.gamma:g}; {ignored:.1%} of pixels are ignored."
 
 
 def blind_deconvolve(
