@@ -26,6 +26,7 @@ OWN_FOCUS, NEARBY_FOCUS = 0.4, 1.1
 TEMPERATURE = 0.07  # the rise of the pooled cost that makes a depth e times less likely
 POOLING, SNAPPING = 30, 10  # cells
 OPEN = 0.2  # of the sweep: with this deviation, the slices say nothing of a depth
+BORROWED = 0.1  # of the sweep: the usual error of a depth that comes from the surroundings
 SURFACE_WEIGHT, SURFACE_STEPS = 0.02, 40
 
 
@@ -46,8 +47,8 @@ def trial_depths(sweep: Sweep) -> np.ndarray:
 
 def depth_costs(
     grey: np.ndarray, energy: np.ndarray, floor: np.ndarray, sweep: Sweep, progress: Progress
-) -> np.ndarray:
-    """How badly each of the `trial_depths` fits each cell, as (depth, row, column).
+) -> tuple[np.ndarray, float]:
+    """How badly each of the `trial_depths` fits each cell, as (depth, row, column), and a bound on a cell's noise.
 
     For one depth, Σₖ‖hₖ ∗ u − fₖ‖² has its least over the radiance u in closed form. The cost is the logarithm of
     what is then left near the cell, so that a faint texture counts as much as a bright edge. Blank, blurred slices
@@ -88,10 +89,12 @@ def depth_costs(
         focus[trial] = here * OWN_FOCUS + functools.reduce(np.maximum, sharpness) * NEARBY_FOCUS
 
     parallel_map(judge, range(len(depths)), progress)
-    costs += np.float32(0.5 * np.median(costs[:, ::5, ::5].min(axis=0)) + 1e-7)
+    unexplained = float(np.median(costs[:, ::5, ::5].min(axis=0)))
+    costs += np.float32(0.5 * unexplained + 1e-7)
     np.log(costs, out=costs)
     costs -= focus
-    return costs
+    # Whitening, interpolation and taking the least all lower the residual: the factor makes up for them.
+    return costs, 1.4 * math.sqrt(unexplained / (min(COMPARED, count) - 1))
 
 
 def likeliest_depth(
@@ -103,28 +106,35 @@ def likeliest_depth(
         part[...] = spread_within_edges(part, edges, POOLING)
 
     parallel_map(pool, np.array_split(costs, min(max(CORES, costs.size // 8_000_000), len(costs))), progress)
-    best = costs.argmin(axis=0)[None]
-    costs -= np.take_along_axis(costs, best, 0)
-    # A minimum that is narrower than the trials' spacing is widened, or the depth would come in steps.
-    rise = np.add(*(np.take_along_axis(costs, np.clip(best + by, 0, len(costs) - 1), 0) for by in (-1, 1)))
-    temperature = np.maximum(smooth(rise, 1.0)[0] * 0.3, TEMPERATURE)
-    costs *= -1 / temperature
+    best = np.clip(costs.argmin(axis=0), 1, len(costs) - 2)[None]
+    costs -= costs.min(axis=0)
+    costs *= -1 / TEMPERATURE
+    around = np.take_along_axis(costs, best + np.arange(-1, 2)[:, None, None], 0)
     likelihood = np.exp(np.maximum(costs, -40, out=costs), out=costs)
     powers = np.vander(depths - depths.mean(), 3, increasing=True).T.astype(np.float32)
     mass, first, second = np.tensordot(powers, likelihood, 1)
     mean = first / mass
-    return mean + np.float32(depths.mean()), np.maximum(second / mass - mean * mean, 0) * (TEMPERATURE / temperature)
+    variance = np.maximum(second / mass - mean * mean, 0)
+    # A minimum that is narrower than the trials' spacing would give steps. The residual is a parabola there.
+    before, here, after = np.exp(around * -TEMPERATURE)
+    vertex = np.clip((before - after) / np.maximum(2 * (before - 2 * here + after), 1e-6), -1, 1)
+    nearby = np.exp(np.maximum(around, -40))
+    mean += (vertex * nearby.sum(axis=0) - (nearby[2] - nearby[0])) / mass * float(depths[1] - depths[0])
+    return mean + float(depths.mean()), variance
 
 
 def surface(
     depth: np.ndarray,
     variance: np.ndarray,
+    evidence: np.ndarray,
     span: float,
     edges: tuple[np.ndarray, np.ndarray],
     engine: EngineName,
     progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The depth under an edge-preserving prior, and its expected error. `span` is the length of the sweep.
+
+    `evidence` is 1 where a cell's own sharpness changes along the sweep, and 0 where its depth is all borrowed.
 
     An occluding edge lends its depth to the cells on both sides. So cells beside a step take theirs from the cells
     of like colour around them, and total variation then fills in where the slices left the depth open.
@@ -140,4 +150,5 @@ def surface(
     runner = choose_engine(engine, solver, (1, *seen.shape), seen.size * SURFACE_STEPS)
     solved = runner.solve(solver, inputs | {"knee": 0.002, "data_knee": 0.0}, SURFACE_STEPS, progress)[0]
     doubt = np.square(solved - seen) + np.square(local_range(solved, 5)) / 12 + variance / 2
+    doubt += np.square(np.square(1 - evidence) * BORROWED)
     return solved * np.float32(span), np.sqrt(smooth(doubt, 1.5) + 1e-4) * np.float32(span)

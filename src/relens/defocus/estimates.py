@@ -1,5 +1,6 @@
 """The two ways from an aligned stack to a depth map and to each slice's share of the picture."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Estimate(NamedTuple):
     chain: Chain
     sweep: Sweep | None = None
     residual: ResidualBlur | None = None
+    most_noise: float = math.inf  # in a pixel of one channel, as a share of the contrast
 
 
 def from_focus(stack: Aligned, chain: Chain) -> Estimate:
@@ -49,22 +51,26 @@ def from_defocus(
     edges = edge_steps(stack.fused(_focus_weights(sharpness, stack)))
     progress(0.06)
     grey = np.stack([grey_of(picture) for picture in stack.colours])
+    progress(0.07)
     sweep = Sweep(stations, *estimate_blur(grey, stations, apertures, None if blur is None else blur / cell))
-    costs = depth_costs(grey, stack.energy, floor, sweep, progress.part(0.1, 0.5))
+    costs, noise = depth_costs(grey, stack.energy, floor, sweep, progress.part(0.1, 0.5))
     # This is the depth of the detail that shows in each cell, which is what fusion and deblurring need.
     visible, variance = likeliest_depth(costs, trial_depths(sweep), edges, progress.part(0.5, 0.75))
     del costs
+    evidence = 1 - sharpness.min(axis=0)
     gap = float(np.diff(stations).mean())
-    depth, error = surface(visible, variance, gap * (len(grey) - 1), edges, engine, progress.part(0.75, 0.85))
+    depth, error = surface(visible, variance, evidence, gap * (len(grey) - 1), edges, engine, progress.part(0.75, 0.85))
 
     def counted(places: np.ndarray) -> np.ndarray:
         return np.interp(places, stations, np.arange(len(grey))).astype(np.float32)
 
     reach = max(2.5 / (sweep.blur * gap), 1.0)
-    chain = steadied(refined(chain, grey, counted(visible), reach, progress.part(0.85, 0.95)), cell)
+    chain = refined(chain, grey, counted(visible), reach, progress.part(0.85, 0.95))
+    chain = steadied(chain, cell, sweep.blur * cell * np.ptp(stations))
     weights = depth_weights(visible, sharpness, stack.seen, sweep, cell)
     progress(0.98)
-    return Estimate(counted(depth), error / gap, weights, chain, sweep, residual_blur(visible, weights, sweep, cell))
+    residual, channels = residual_blur(visible, weights, sweep, cell), stack.colours[0].shape[2]
+    return Estimate(counted(depth), error / gap, weights, chain, sweep, residual, noise * cell * math.sqrt(channels))
 
 
 def _sharpness(stack: Aligned) -> tuple[np.ndarray, np.ndarray]:

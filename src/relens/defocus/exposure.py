@@ -9,13 +9,14 @@ from ..core.progress import Progress
 from .filters import resized, smooth
 from .registration import Chain, moved
 
-SHADE_CELLS = 48  # across the frame: so coarse that blur matters little
+SHADE_CELLS = 48  # across the frame, at most: so coarse that blur matters little
+DOUBT = 10_000  # the cells that count as one measurement, over the variance expected of a gain
 UNCHANGED = (1.0, 0.0)
 
 
 def exposures(colours: np.ndarray, chain: Chain, progress: Progress) -> np.ndarray:
     """The gains and the offsets that give each used slice the reference's exposure, as (slice, 2, channel)."""
-    zoom = min(SHADE_CELLS / max(colours.shape[1:3]), 1)
+    zoom = min(SHADE_CELLS / max(colours.shape[1:3]), 1 / 8)
     height, width = (max(round(side * zoom), 1) for side in colours.shape[1:3])
 
     def shading(index: int) -> tuple[np.ndarray, np.ndarray]:
@@ -46,12 +47,19 @@ def _fit(plane: np.ndarray, wanted: np.ndarray, sharper: np.ndarray, seen: np.nd
     count = int(seen.sum())
     if count < 30:
         return UNCHANGED
-    terms = np.stack([plane[seen], np.ones(count), cv2.Laplacian(plane, -1)[seen], sharper[seen]])
+    terms = np.stack(
+        [plane[seen], np.ones(count), cv2.Laplacian(plane, -1)[seen], sharper[seen] - sharper[seen].mean()]
+    )
     change, weights = (wanted - plane)[seen], np.ones(count)
+    misfit = 0.0
     for _ in range(3):
         weighted = terms * (weights / weights.sum())
-        # Without shading there is nothing to measure a gain on, and the damping keeps it at 1.
-        fit = np.linalg.solve(weighted @ terms.T + np.diag([1e-3, 0, 1e-6, 1e-4]), weighted @ change)
+        # Where the shading is too faint beside the misfit to measure a gain on, the damping keeps it at 1.
+        damping = np.diag([1e-3 + DOUBT * misfit / count, 0, 1e-6, 1e-4])
+        fit = np.linalg.solve(weighted @ terms.T + damping, weighted @ change)
         squares = (change - fit @ terms) ** 2
-        weights = 1 / (1 + squares / (9 * np.median(squares) + 1e-12))
-    return (1 + fit[0], fit[1]) if 1 / 3 < 1 + fit[0] < 3 else UNCHANGED
+        misfit = float(np.median(squares)) + 1e-12
+        weights = 1 / (1 + squares / (9 * misfit))
+    # Where parts of a specimen fade and others appear, as under a confocal microscope, no exposure explains it.
+    explained = squares.mean() < 0.03 * wanted[seen].var() + 1e-3
+    return (1 + fit[0], fit[1]) if explained and 1 / 3 < 1 + fit[0] < 3 else UNCHANGED

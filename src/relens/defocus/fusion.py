@@ -86,7 +86,7 @@ def fuse(
 
     for first, share in progress.each(range(0, len(used), READERS)):
         places = range(first, min(first + READERS, len(used)))
-        batch = dict(zip(places, parallel_map(lambda at, _: slices[used[at]], places), strict=True))
+        batch = dict(zip(places, parallel_map(lambda at, _: slices[used[at]], places, share.part(0, 0)), strict=True))
         parallel_map(functools.partial(add, batch), pieces, share)
     return picture
 

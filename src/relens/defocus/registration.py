@@ -1,6 +1,7 @@
 """Bringing the slices into one geometry, though each is blurred differently."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -11,13 +12,15 @@ from ..core.alignment import Aligner, Alignment, Motion, warp
 from ..core.alignment.motion import Interpolation, pixel_grid
 from ..core.parallel import parallel_map
 from ..core.progress import Progress
-from .filters import grey_of, local_range
+from .filters import grey_of, local_range, resized, smooth
 
 MotionName = Literal["auto", "none", "similarity", "homography", "flow"]
 
 BLANK = 0.03  # of the usual slice's contrast
-STILL = 0.3  # pixels: less motion than this is more likely the blur's doing than the camera's
+# Less motion than this many pixels, and this share of the widest blur, is more likely the blur's doing.
+STILL, STILL_SHARE = 0.3, 0.02
 SMALLEST_SIDE = 24
+PROBED, COARSE = 45_000, 1200  # pixels
 
 
 class Chain(NamedTuple):
@@ -34,7 +37,8 @@ def register(colours: np.ndarray, reference: int | None, motion: MotionName, pix
     `pixels` is the resolution at which links are found.
     """
     count, *shape = colours.shape[:3]
-    contrasts = np.array([np.linalg.norm(cv2.meanStdDev(picture)[1]) for picture in colours])
+    spreads = parallel_map(lambda picture, _: cv2.meanStdDev(picture)[1], list(colours), progress.part(0, 0))
+    contrasts = np.linalg.norm(spreads, axis=(1, 2))
     blank = contrasts <= BLANK * np.median(contrasts) + 1e-6
     left_out = {index: "it is blank" for index in range(count) if blank[index]}
     lively = [index for index in range(count) if not blank[index]]
@@ -44,11 +48,18 @@ def register(colours: np.ndarray, reference: int | None, motion: MotionName, pix
     if motion == "none" or min(shape) < SMALLEST_SIDE:
         return Chain(centre_first[0], dict.fromkeys(lively, identity), left_out)
     pairs = _outward(lively, centre_first[0])
-    model = motion if motion != "auto" else "flow" if _has_parallax(colours, pairs, progress) else "similarity"
+    model = (
+        motion if motion != "auto" else "flow" if _has_parallax(colours, pairs, progress.part(0, 0)) else "similarity"
+    )
 
     def link(pair: tuple[int, int], _: Progress = progress) -> Alignment:
-        aligner = Aligner(grey_of(colours[pair[0]]), model, smoothing=1.3, max_pixels=pixels, points=pixels // 20)
-        return aligner(grey_of(colours[pair[1]]))
+        here, there = (grey_of(colours[index]) for index in pair)
+        found = Aligner(here, model, smoothing=1.3, max_pixels=pixels, points=pixels // 20)(there)
+        if found.ok:
+            return found
+        # Slices far apart in focus share only their coarsest shapes, and those match by chance more easily.
+        coarse = Aligner(here, "similarity", smoothing=math.sqrt(here.size / COARSE), max_pixels=COARSE)(there)
+        return coarse if coarse.quality > 0.8 else found
 
     links = dict(zip(pairs, parallel_map(link, pairs, progress), strict=True))
     linked = {index for pair, found in links.items() if found.ok for index in pair}
@@ -67,16 +78,27 @@ def register(colours: np.ndarray, reference: int | None, motion: MotionName, pix
 
 
 def _has_parallax(colours: np.ndarray, pairs: list[tuple[int, int]], progress: Progress) -> bool:
-    """Whether a flow fits neighbours far better than a similarity. It always fits a little better: it follows blur."""
+    """Whether a flow fits neighbours much better than a similarity does.
 
-    def misfits(pair: tuple[int, int], _: Progress) -> tuple[float, float]:
-        here, there = (grey_of(colours[index]) for index in pair)
-        rigid = Aligner(here, "similarity", max_pixels=60_000, points=3000)(there)
-        free = Aligner(here, "flow", max_pixels=60_000, points=3000)(there, rigid.motion)
-        return (1 - rigid.quality, 1 - free.quality) if free.ok else (0, 0)
+    It always fits somewhat better, since it also follows the change of blur: the more so, the larger that change.
+    """
+    zoom = min(math.sqrt(PROBED / math.prod(colours.shape[1:3])), 1)
+    shape = tuple(math.ceil(side * zoom) for side in colours.shape[1:3])
 
-    rigid, free = np.mean(parallel_map(misfits, pairs[:: -(-len(pairs) // 4)], progress.part(0, 0)), axis=0)
-    return bool(rigid > 2.5 * free + 0.002)
+    def misfits(pair: tuple[int, int], _: Progress) -> tuple[float, float, float] | None:
+        here, there = (resized(grey_of(colours[index]), shape) for index in pair)
+        rigid = Aligner(here, "similarity", points=3000)(there)
+        free = Aligner(here, "flow", points=3000)(there, rigid.motion)
+        # Parallax needs a camera that moved, and a poor match means a flow that follows noise.
+        if free.quality < 0.85 or math.hypot(*rigid.motion.offset) < 0.2:
+            return None
+        both = np.stack([here, warp(there, free.motion) / free.gain])
+        first, second = np.sqrt(smooth(np.square(smooth(both, 0.7) - smooth(both, 2.0)), 5.0))
+        return 1 - rigid.quality, 1 - free.quality, 2 * np.abs(first - second).sum() / (first + second).sum()
+
+    probes = list(filter(None, parallel_map(misfits, pairs[:: -(-len(pairs) // 4)], progress)))
+    rigid, free, change = np.mean(probes or [(0, 0, 0)], axis=0)
+    return bool(rigid > 1.4 * free + 0.2 * change**2 + 3e-4)
 
 
 def refined(chain: Chain, grey: np.ndarray, depth: np.ndarray, reach: float, progress: Progress) -> Chain:
@@ -103,9 +125,9 @@ def refined(chain: Chain, grey: np.ndarray, depth: np.ndarray, reach: float, pro
     return chain._replace(motions={k: corrections[at].then(chain.motions[k]) for at, k in enumerate(used)})
 
 
-def steadied(chain: Chain, cell: int) -> Chain:
+def steadied(chain: Chain, cell: int, widest_blur: float = 0.0) -> Chain:
     """The chain without its motions, if the camera stood still: the slices then need no resampling."""
-    if max(map(travel, chain.motions.values())) * cell > STILL:
+    if max(map(travel, chain.motions.values())) * cell > STILL + STILL_SHARE * widest_blur:
         return chain
     return chain._replace(motions=dict.fromkeys(chain.motions, chain.motions[chain.reference]))
 

@@ -124,6 +124,7 @@ def depth_from_defocus(
         found = from_defocus(small, chain, stations[used], blur, apertures, cell, engine, judging)
     halos = halo_correction(small.colours, small.fused(found.weights), small.seen, int(fast or cell < 3), clearing)
     shown = np.take_along_axis(small.seen, np.rint(found.depth).astype(int)[None], 0)[0]
+    blurriest = used[int(small.energy.mean(axis=(1, 2)).argmin())]
     del small
 
     padded = [side * cell for side in found.depth.shape]
@@ -134,7 +135,9 @@ def depth_from_defocus(
     )
     if found.sweep is not None and found.residual is not None:
         blur, aperture = found.sweep.blur * cell, found.sweep.aperture
-        noise = noise_model(sigma, np.moveaxis(slices[chain.reference], 2, 0)).sigma
+        noise = noise_model(sigma, np.moveaxis(slices[blurriest], 2, 0)).sigma
+        if sigma is None:  # in one picture, fine texture passes for noise; but what the slices share is not noise
+            noise = min(noise, found.most_noise * contrast)
         shares = np.stack([in_full(share * sharpening, cell, slices.shape) for share in found.residual.shares])
         plan = plan_radiance(found.residual.psfs, shares, noise, slices.channels, level, contrast)
         planes = plan.run(planes, engine, restoring)

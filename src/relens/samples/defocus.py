@@ -46,7 +46,7 @@ def still_life(side: int = 400) -> tuple[np.ndarray, np.ndarray]:
     radiance = np.where(
         ground[..., None], fitted(data.gravel()[:384], (0.9, 0.95, 0.8)), fitted(data.brick().T[:384], (1.2, 0.8, 0.6))
     )
-    depth = np.where(ground, 0.95 - (rows - 0.4) * 2.7, 0.95)
+    depth = np.where(ground, 1 - (rows - 0.4) * 2.85, 1)
     inside = 1 - (np.hypot(rows - 0.38, columns - 0.52) / 0.25) ** 2
     radiance[inside > 0] = fitted(data.chelsea()[:, 30:430])[inside > 0]
     return radiance, np.where(inside > 0, 0.4 - 0.35 * np.sqrt(np.abs(inside)), depth)
