@@ -17,7 +17,7 @@ from ..core.solvers.base import Inputs
 from ..core.solvers.in_turns import InTurns
 from ..core.solvers.plug_and_play import PlugAndPlay
 from ..core.solvers.reaction_diffusion import GRID, REACH, guides, mixed, noise_code, trained_step
-from .energy import LEAST_NOISE, Energy
+from .energy import LEAST_NOISE, PSF_ERROR, Energy
 from .planners import plan_admm
 from .slabs import THICKEST, Slabs
 
@@ -25,8 +25,9 @@ TILE = 160_000  # samples of a grey tile: two of them make a 512×512 picture
 FUSABLE = 10  # JAX halves a step that costs a hundred local ones, but takes five times as long to compile it
 
 OPENING_STEPS = 40
-ROUNDS = 4
-COUPLING = 0.35  # times the noise's variance
+ROUNDS = 8
+OPENING_SHARE = 0.35  # where the PSF's errors outweigh the noise: the two priors err differently on those
+COUPLING = 0.33  # times the noise's variance
 BENDING = 1.0  # times the coupling
 # The denoiser's levels, as shares of the contrast. The last is this times the root of the noise.
 FIRST_LEVEL = 0.25
@@ -91,7 +92,8 @@ def plan_learned_deconvolve(energy: Energy) -> Plan:
         noise = inputs["noise"] * max(energy.strength, 1e-3) ** 0.5
         coupling, level = COUPLING * noise * noise * inputs["data_stiffness"], LAST_LEVEL * xp.sqrt(noise)
         levels = {"first_level": xp.maximum(level, FIRST_LEVEL), "last_level": level}
-        return {**inputs, **levels, "coupling": coupling, "bending": BENDING * coupling}
+        share = OPENING_SHARE * xp.minimum(PSF_ERROR / inputs["noise"], 1.0) ** 2
+        return {**inputs, **levels, "opening_share": share, "coupling": coupling, "bending": BENDING * coupling}
 
     halo = tuple(max(reach, REACH) for reach in opening.halo(OPENING_STEPS))
     solver = PlugAndPlay(opening.solver, OPENING_STEPS)

@@ -19,7 +19,10 @@ class Problem(NamedTuple):
     trust: Array
     transfer: Array
     power: Array
+    tilt: Array
     bending: Array
+    opening: Array
+    opening_share: Array
     data_knee: Array
     data_stiffness: Array
     coupling: Array
@@ -37,12 +40,15 @@ class PlugAndPlay:
     """Alternates between the learned denoiser and the data, at a falling noise level s (Zhang et al. 2021):
 
         z = denoised(u, s)
-        u = argmin Σ trust·D(Ku, f) + coupling/(2s²)·‖u − z‖² + bending/2·‖Δu‖²
+        u = argmin Σ trust·D(Ku, f) + coupling/(2s²)·‖T(u − z)‖² + bending/2·‖Δu‖²
         s ← last_level·(s/last_level)^0.6
 
-    It starts from `opening`'s result. The scene beyond the frame takes many steps to form, and those are cheap. Each u
-    is found by a few steps of the same splitting, and the last is denoised once more, at half the level. Inputs: those
-    of `opening`, and `coupling`, `bending`, `first_level`, `last_level` and `data_stiffness`.
+    The filter T trusts z more at low frequencies, where the errors of a real PSF lie. The first u is `opening`'s
+    result: the scene beyond the frame takes many steps to form, and those are cheap. Each later u is found by a few
+    steps of the same splitting. The last is denoised once more, at half the level, and blended with the first.
+
+    Inputs: those of `opening`, and `coupling`, `bending`, `first_level`, `last_level`, `opening_share` and
+    `data_stiffness`.
     """
 
     opening: SpectralADMM
@@ -52,14 +58,17 @@ class PlugAndPlay:
         first, state = self.opening.start(xp, inputs)
         for _ in range(self.opening_steps):
             state = self.opening.step(xp, first, state)
-        blur = Convolution(first.transfer)
+        blur, roughness = Convolution(first.transfer), self.opening.gradient.power(first.canvas.shape)
         problem = Problem(
             canvas=first.canvas,
             observed=first.observed,
             trust=first.data_step * inputs["data_penalty"],
             transfer=blur.transfer,
             power=blur.power,
-            bending=inputs["bending"] * self.opening.gradient.power(first.canvas.shape) ** 2,
+            tilt=0.5 + 0.6 / (roughness + 0.01),
+            bending=inputs["bending"] * roughness**2,
+            opening=state.scene,
+            opening_share=inputs["opening_share"],
             **{name: inputs[name] for name in ("data_knee", "data_stiffness", "coupling", "last_level")},
         )
         return problem, State(state.scene, blur(xp, state.scene), inputs["first_level"])
@@ -68,6 +77,7 @@ class PlugAndPlay:
         shape, blurred = problem.canvas.shape, state.blurred
         pull = problem.coupling / (state.level * state.level)
         penalty = xp.minimum(0.6 * xp.sqrt(pull * problem.data_stiffness), problem.data_stiffness)
+        pull = pull * problem.tilt
         inverse, data_step = 1 / (problem.power * penalty + problem.bending + pull), problem.trust / penalty
         anchor = xp.spectrum(denoised(xp, state.scene, state.level), 2) * (inverse * pull)
         data_filter = problem.transfer.conj() * (inverse * penalty)
@@ -79,4 +89,5 @@ class PlugAndPlay:
         return State(xp.from_spectrum(spectrum, shape), blurred, level)
 
     def result(self, xp: Namespace, problem: Problem, state: State) -> Array:
-        return problem.canvas(xp, denoised(xp, state.scene, state.level * 0.5))
+        scene = denoised(xp, state.scene, state.level * 0.5)
+        return problem.canvas(xp, scene + (problem.opening - scene) * problem.opening_share)
