@@ -18,6 +18,9 @@ from .energy import Energy
 from .learned import plan_learned_denoise
 from .planners import plan_energy
 
+# Any other value states an energy in the picture's own units, which is then minimised as it stands.
+PLAIN_TERMS = {"weight": None, "fidelity": "l2", "order": 1, "knee": None, "smoothness": None}
+
 
 def plan_denoise(
     planes: Any, *, prior: PriorName | None, solver: SolverName | None, iterations: int | None, **terms: Any
@@ -25,17 +28,19 @@ def plan_denoise(
     """`terms` are the other options of `denoise` that shape the energy."""
     checks.choice("prior", prior, (None, *get_args(PriorName)))
     checks.count("iterations", iterations)
-    follows_noise = terms["weight"] is None and terms["fidelity"] == "l2"
+    stated = [name for name, plain in PLAIN_TERMS.items() if not _equal(terms.get(name, plain), plain)]
+    follows_noise = not stated and solver != "graph-cut"
     if prior is None and solver is None and iterations is None and follows_noise and _is_picture(planes, terms):
         prior = "learned"
     if prior == "learned":
-        for name, value in {"solver": solver, "iterations": iterations, "weight": terms["weight"]}.items():
-            checks.choice(f"with prior 'learned', {name}", value, (None,))
-        checks.choice("with prior 'learned', fidelity", terms["fidelity"], ("l2",))
+        stated += [name for name, value in (("solver", solver), ("iterations", iterations)) if value is not None]
+        if stated:
+            raise ValueError(f"prior is 'learned', which takes no {' or '.join(stated)}; leave that out, or use 'tv'")
         return plan_learned_denoise(Energy.of(planes, None, prior="tv", **terms), planes)
 
     def plan_for(picture: Any, sigma: float | NoiseModel | None) -> Plan:
-        energy = Energy.of(picture, None, prior=prior or default_prior(solver), **terms | {"sigma": sigma})
+        changed: dict[str, Any] = terms | {"sigma": sigma}
+        energy = Energy.of(picture, None, prior=prior or default_prior(solver), **changed)
         plan = plan_energy(energy, solver)
         return plan if iterations is None else replace(plan, stop=int(iterations))
 
@@ -46,8 +51,11 @@ def plan_denoise(
         return plan_for(planes, noise)
     stabiliser = Stabiliser(noise, len(planes), level_and_contrast(planes)[0])
     sample = np.concatenate([stabiliser(NUMPY, patch) for patch in sample_patches(planes, 64 * 64, 64)], 1)
-    plan = plan_for(sample, _as_white(noise))
-    return _stabilised(plan, stabiliser) if type(plan).run is Plan.run else plan_for(planes, noise)
+    return _stabilised(plan_for(sample, _as_white(noise)), stabiliser)
+
+
+def _equal(value: Any, plain: Any) -> bool:
+    return value is None if plain is None else bool(value == plain)
 
 
 def _is_picture(planes: Any, terms: dict[str, Any]) -> bool:

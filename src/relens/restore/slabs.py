@@ -52,4 +52,4 @@ class Slabs:
     @property
     def _cosines(self) -> np.ndarray:
         block = fft.dct(np.eye(self.thickness), axis=0, norm="ortho")
-        return np.float32(np.kron(np.eye(THICKEST // self.thickness), block))
+        return np.kron(np.eye(THICKEST // self.thickness), block).astype(np.float32)

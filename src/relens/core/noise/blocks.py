@@ -59,7 +59,7 @@ class Blocks:
         """Weights that average the frequencies of these rings; in thin blocks, those of the nearest ring."""
         distance = np.maximum(np.maximum(first - self.rings, self.rings - last), 0) + 9 * (self.rings == 0)
         chosen = distance == distance.min()
-        return np.float32(chosen / chosen.sum())
+        return (chosen / chosen.sum()).astype(np.float32)
 
     def around(self, values: np.ndarray) -> np.ndarray:
         """Each block's neighbours' mean."""

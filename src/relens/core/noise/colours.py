@@ -33,4 +33,4 @@ def components(deviations: np.ndarray, joint: bool) -> np.ndarray:
         return np.eye(len(deviations), dtype=np.float32)
     cosines = fft.dct(np.eye(len(deviations)), axis=0, norm="ortho")
     basis, triangle = np.linalg.qr((cosines * (deviations.min() / deviations)).T)
-    return np.float32(basis * np.sign(np.diag(triangle))).T
+    return (basis * np.sign(np.diag(triangle))).T.astype(np.float32)

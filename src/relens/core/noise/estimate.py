@@ -71,7 +71,7 @@ def _estimate(sheets: np.ndarray) -> NoiseModel:
     """`sheets` run from 0 to 1."""
     blocks = Blocks.of(sheets)
     black, white = (end if _piles_up(sheets, end) else None for end in (0.0, 1.0))
-    empty = ~blocks.coefficients[..., 1:].any(2).any(0)
+    empty = np.asarray(~blocks.coefficients[..., 1:].any((0, 2)))
     if empty.all():
         return NoiseModel(0.0)
     unclipped = _clear_of(sheets, white, blocks)
@@ -120,7 +120,7 @@ def _piles_up(sheets: np.ndarray, end: float) -> bool:
     there = np.count_nonzero(distances == 0)
     if there < max(8, 2e-4 * sheets.size):
         return False
-    return there > 1.5 * np.count_nonzero(distances == _gap(distances))
+    return bool(there > 1.5 * np.count_nonzero(distances == _gap(distances)))
 
 
 def _gap(values: np.ndarray) -> float:
@@ -132,7 +132,7 @@ def _clear_of(sheets: np.ndarray, end: float | None, blocks: Blocks) -> np.ndarr
     """The blocks in and round which hardly a pixel is clipped."""
     if end is None:
         return np.ones(len(blocks.neighbours), bool)
-    clipped = Blocks.of(np.float32(np.any(sheets == end, 0, keepdims=True))).means[0]
+    clipped = Blocks.of(np.asarray(np.any(sheets == end, 0, keepdims=True), np.float32)).means[0]
     return clipped + blocks.around(clipped) < 0.04
 
 

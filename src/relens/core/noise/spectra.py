@@ -43,7 +43,7 @@ class Survey:
         for group, order in zip(groups, np.argpartition(scores, (first - 1, second - 1)), strict=True):
             for table, chosen in zip(tables, (order[:first], order[first - 1 : second]), strict=True):
                 table[group] = power[chosen].mean(0)[group]
-        return Survey(blocks, *tables, first)
+        return Survey(blocks, tables[0], tables[1], first)
 
     @property
     def ample(self) -> bool:
