@@ -1,4 +1,4 @@
-"""Eight 12-megapixel colour frames at scale 2: time, peak memory, and the longest wait for progress. It takes minutes."""
+"""Eight 12-megapixel colour frames at scale 2: time, peak memory, and waits for progress. It takes minutes."""
 
 import time
 

@@ -83,7 +83,7 @@ class Scatter:
         rows = np.empty((len(self._nodes), terms), np.int32)
         for power in range(terms):
             rows[:, power] = self._nodes * terms + power
-        starts = np.arange(0, rows.size + 1, terms, np.int32)
+        starts = np.arange(0, rows.size + 1, terms, dtype=np.int32)
         size = (self.shape[0] * self.shape[1] * terms, len(self._nodes))
         return sparse.csc_array((self._down[:terms].T.ravel(), rows.ravel(), starts), size)
 

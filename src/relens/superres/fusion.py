@@ -18,6 +18,7 @@ from .camera import Palette, energy_terms, lens_kernel
 from .residuals import MEDIAN_SQUARE, Fit, UsualResiduals
 from .view import Likeness, View, fading
 
+ROUND_STEPS = 6
 HUBER_KNEE = 3.0  # times the usual residual
 LOCAL_MISFIT = 5.0  # times the usual squared residual: where a frame starts to fade
 SAMPLES_AT_ONCE = 1_000_000

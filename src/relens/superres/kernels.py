@@ -61,7 +61,9 @@ def _fitted(fusion: Fusion, scene: np.ndarray, view: View, kernel: np.ndarray) -
         return kernel
     start = (view.planes.shape[1:] - shape) // 2
     middle = tuple(map(slice, start, start + shape))
-    points = project(resizing(1 / scale, 1 / scale), pixel_grid(shape * scale)) + start[::-1].astype(np.float32)
+    points = project(resizing(1 / scale, 1 / scale), pixel_grid((shape * scale).tolist())) + start[::-1].astype(
+        np.float32
+    )
     scene = sample(scene, fusion.on_canvas(view.motion(points)), "lanczos")
     trust = (view.agreement * view.inside(fusion.shape, 0))[middle]
     frame = view.planes[0][middle]

@@ -38,7 +38,7 @@ class UsualResiduals:
         overall = _variance(squares)
         steep = np.argsort(slopes)[int(len(slopes) * (1 - STEEP_SHARE)) :]
         self.deviation = math.sqrt(max(overall, _variance(squares[steep])))
-        self._low, high = np.percentile(levels, [0.2, 99.8]).tolist() if len(levels) else (0.0, 1.0)
+        self._low, high = map(float, np.percentile(levels, [0.2, 99.8]) if len(levels) else (0, 1))
         self._width = (high - self._low) / BANDS + 1e-6
         bands, typical = self._band(levels), max(overall, least)
         by_band = [_variance(squares[bands == band]) for band in range(BANDS)]

@@ -65,7 +65,7 @@ def super_resolve(
     channel_axis
         The axis of the stack that holds colour channels, if there is one.
     engine
-        What runs the steps. "auto" takes JAX, if it is installed, when the job repays the compilation.
+        What runs the steps. "auto" is NumPy, which is the fastest here without a GPU.
     progress
         Is called with the fraction done, and may raise `Cancelled`.
 

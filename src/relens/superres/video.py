@@ -55,7 +55,7 @@ def super_resolve_frames(
     channel_axis
         The axis that holds colour channels, if there is one, counted as in a stack of the frames.
     engine
-        What runs the steps. "auto" takes JAX, if it is installed, when the job repays the compilation.
+        What runs the steps. "auto" is NumPy, which is the fastest here without a GPU.
     progress
         Is called with the fraction done, and may raise `Cancelled`.
 
