@@ -11,9 +11,9 @@ from ..core.progress import Progress, Report
 from .clip import Clip, colour_axis
 from .explore import find_blobs, steadied
 from .flights import footprints_of
+from .lone import checked_stroke, streak_at_blob, streak_at_stroke
 from .polish import Stretch
 from .portraits import appearance_and_mask, portrait
-from .seeds import checked_stroke, first_guess, fit_alone, streak_at_stroke
 from .tracks import Flight
 from .trajectory import Trajectory
 from .verdict import Fit
@@ -107,7 +107,7 @@ def _pair(frame: Any, background: Any, channel_axis: int | None) -> Clip:
 
 def _clearest(clip: Clip) -> Fit:
     blobs = find_blobs(clip.small(0), steadied(clip, 1, 0), clip.shrink)[:CANDIDATES]
-    fits = [fit_alone(clip, 0, first_guess(blob, 2 * blob.length * blob.axis, clip.channels)) for blob in blobs]
+    fits = [streak_at_blob(clip, blob) for blob in blobs]
     fits = [fit for fit in fits if fit.explained > 0.2 and fit.clarity > 5]
     if not fits:
         raise ValueError("frame shows no object against this background; check the pair, or point with a stroke")

@@ -1,7 +1,8 @@
 """The first stage: patches of a frame that differ from the running background."""
 
+import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -21,25 +22,31 @@ class Blob:
     index: int
     centre: complex
     spread: np.ndarray
-    change: np.ndarray  # the sum of frame − background, for each channel
     mass: float
     energy: float
+    divisible: bool = False  # it may be several objects, which are blobs too
+
+    def __add__(self, other: "Blob") -> "Blob":
+        mass, apart = self.mass + other.mass, other.centre - self.centre
+        share, vector = other.mass / mass, [apart.real, apart.imag]
+        spread = (1 - share) * (self.spread + share * np.outer(vector, vector)) + share * other.spread
+        return Blob(self.index, self.centre + share * apart, spread, mass, self.energy + other.energy)
 
     def variance(self, direction: complex) -> float:
         unit = np.array([direction.real, direction.imag]) / (abs(direction) or 1)
         return float(unit @ self.spread @ unit)
 
-    @property
+    @functools.cached_property
     def axis(self) -> complex:
         """The direction in which it is longest."""
         (rows, both), (_, columns) = self.spread
         return complex(np.exp(0.5j * math.atan2(2 * both, rows - columns)))
 
-    @property
+    @functools.cached_property
     def width(self) -> float:
         return 4 * math.sqrt(self.variance(self.axis * 1j))
 
-    @property
+    @functools.cached_property
     def length(self) -> float:
         return 4 * math.sqrt(self.variance(self.axis))
 
@@ -79,14 +86,50 @@ def find_blobs(picture: np.ndarray, background: np.ndarray, shrink: int, index: 
         weights = np.where(labels[box] == label, np.maximum(size[box], 0), 0)
         if area < 8 or weights.max() < 1.4 * floor:
             continue
-        moments = cv2.moments(weights)
-        mass = moments["m00"]
-        centre = complex(top + moments["m01"] / mass + 0.5, left + moments["m10"] / mass + 0.5) * shrink - (0.5 + 0.5j)
-        spread = np.array([[moments["mu02"], moments["mu11"]], [moments["mu11"], moments["mu20"]]]) / mass
-        total, energy = change[box][weights > 0].sum(axis=0), float(np.vdot(weights, weights))
-        cell = shrink**2
-        blobs.append(Blob(index, centre, (spread + np.eye(2) / 12) * cell, total * cell, mass * cell, energy * cell))
-    return sorted(blobs, key=lambda blob: -blob.energy)[:MOST_BLOBS]
+        whole = _blob(weights, complex(top, left), shrink, index)
+        parts = _parts(whole, weights, complex(top, left), shrink)
+        blobs += [replace(whole, divisible=bool(parts)), *parts]
+    return _mended(sorted(blobs, key=lambda blob: -blob.energy)[:MOST_BLOBS])
+
+
+def _blob(weights: np.ndarray, corner: complex, shrink: int, index: int) -> Blob:
+    moments, cell = cv2.moments(weights), shrink**2
+    mass = moments["m00"]
+    centre = (corner + complex(moments["m01"], moments["m10"]) / mass + (0.5 + 0.5j)) * shrink - (0.5 + 0.5j)
+    spread = np.array([[moments["mu02"], moments["mu11"]], [moments["mu11"], moments["mu20"]]]) / mass
+    return Blob(index, centre, (spread + np.eye(2) / 12) * cell, mass * cell, float(np.vdot(weights, weights)) * cell)
+
+
+def _parts(whole: Blob, weights: np.ndarray, corner: complex, shrink: int) -> list[Blob]:
+    """The streaks of objects that fly side by side, if that is what a blob may be."""
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats((weights > 0.27 * weights.max()).view(np.uint8))
+    large = [label for label in range(1, count) if boxes[label, 4] >= 12]
+    if not 2 <= len(large) <= 5:
+        return []
+    parts = [_blob(weights * (labels == label), corner, shrink, whole.index) for label in large]
+    axis = parts[0].axis
+    abreast = all(part.length > 1.5 * part.width and abs((part.axis / axis).imag) < 0.3 for part in parts)
+    apart = whole.variance(axis * 1j) > 4 * max(part.variance(axis * 1j) for part in parts)
+    return parts if abreast and apart else []
+
+
+def _mended(blobs: list[Blob]) -> list[Blob]:
+    """A thin streak breaks up where the background has its colour. Pieces in line with it join it again."""
+    whole: list[Blob] = []
+    for piece in blobs:
+        for at, blob in enumerate(whole):
+            offset = (piece.centre - blob.centre) / blob.axis
+            gap, across = abs(offset.real) - (blob.length + piece.length) / 2, piece.variance(blob.axis * 1j) ** 0.5
+            if (
+                blob.length > 5 * blob.width
+                and gap < 0.5 * blob.length
+                and abs(offset.imag) + across < 0.7 * blob.width
+            ):
+                whole[at] = blob + piece
+                break
+        else:
+            whole.append(piece)
+    return whole
 
 
 def steadied(clip: Clip, other: int, index: int) -> np.ndarray:

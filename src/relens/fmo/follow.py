@@ -59,10 +59,15 @@ def follow(
     allowed = 0.2 * speed + 0.4 * radius if best.explained > 0.96 * heading.typical else 0.08 * speed + 0.3 * radius
     calm = best.explained > 0.8 * heading.typical and surprise < allowed
     if not (fits(best) and calm) and (best.seen > 0.5 or (gap == 1 and not others)):
-        score = best.saved * 1.08 if fits(best) else 0.0
+        first, score = best, best.saved * 1.08 if fits(best) else 0.0
+        sound = fits(first) and first.explained > 0.85 * heading.typical
         for fit in _second_looks(heading, guess, gap, blobs, look, leeway, score):
-            worth = fit.saved * (0.7 if fit.streak.length > 1.5 * guess.length + radius else 1)  # few things speed up
-            if fits(fit) and worth > score and fit.explained > 0.6 * heading.typical and fit.unrest < 3:
+            # Few things speed up. And a sound fit gives way only to a better account of the same streak.
+            faster = heading.sign > 0 and fit.streak.length > 1.5 * guess.length + radius
+            elsewhere = sound and np.abs(fit.streak.at() - first.streak.middle).min() > 1.5 * radius
+            clean = fit.explained > (0.6 if fit.unrest < 3 else 0.9) * heading.typical and fit.unrest < 8
+            worth = fit.saved * (0.7 if faster else 1)
+            if fits(fit) and clean and not elsewhere and worth > score:
                 best, score = fit, worth
     if not fits(best) and gap == 1 and best.seen > 0.4 and len(trail.fits) > 2:
         best = _recognise(clip, trail, heading, guess, leeway, look, footprints)
@@ -124,7 +129,8 @@ def _second_looks(
         loose = leeway._replace(chord=0.25 * length + 0.5 * radius, bend=0.2 * length + 1)
         fit = fitted(look(found.window()), found, loose)
         begins = fit.streak.at(np.zeros(1))[0]
-        if abs(begins - start) < radius * 1.2 + (gap - heading.exposure + 0.1) * 1.5 * speed:
+        doubt = 0.4 if fit.explained > 0.95 * heading.typical and fit.unrest < 0.5 else 0.1  # of the start, in frames
+        if abs(begins - start) < radius * 1.2 + (gap - heading.exposure + doubt) * 1.5 * speed:
             yield fit
 
 

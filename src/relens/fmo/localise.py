@@ -8,7 +8,8 @@ from ..core.progress import Progress
 from .clip import Clip
 from .explore import REACH, Blob, explore
 from .follow import follow
-from .seeds import chains, is_fast_object, sprout, streak_at_stroke
+from .lone import streak_at_stroke
+from .seeds import chains, is_fast_object, sprout
 from .streak import Streak
 from .trails import Heading, Trail
 from .verdict import Fit

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..core.namespace import Array, Namespace
-from ..core.operators import Field, Gradient, squared_norm
+from ..core.operators import Field, Gradient, squared_norm, total
 from ..core.potentials import Absolute, Huber
 from ..core.solvers.base import Inputs
 
@@ -93,7 +93,8 @@ class Matting:
         allowed = self.result(xp, problem, state)
         prior = 2 * allowed - state.planes
         prior = prior - GRADIENT.divergence(xp, tuple(slope * (1 - 2 * removed) for slope in state.slopes))
-        spectrum = xp.sum(xp.spectrum(fitted - excess, 2) * problem.data_filter, axis=0)
+        frames = xp.spectrum(fitted - excess, 2) * problem.data_filter
+        spectrum = total(frames[index] for index in range(frames.shape[0]))
         spectrum = spectrum + xp.spectrum(prior, 2) * problem.prior_filter
         planes = xp.from_spectrum(spectrum, shape)
         moves = zip(state.slopes, GRADIENT(xp, planes), shrunk, strict=True)

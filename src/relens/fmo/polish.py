@@ -10,9 +10,9 @@ from scipy import linalg
 from ..core.progress import Progress
 from .clip import Clip
 from .sphere import Sphere
-from .spin import TEXTURE_DEGREE, Evidence, Exposure, search_spin
+from .spin import TEXTURE_DEGREE, Evidence, Exposure, best_radius, search_spin
 from .sprites import learn_sprite, pull_on_path, sprite_change
-from .streak import MOMENTS, Streak, streak_misfit
+from .streak import MOMENTS, Streak, moments_for, streak_misfit
 from .trails import LEAST_EXPOSURE
 from .trajectory import KNOTS, MotionPrior, Trajectory
 from .views import Footprints, View, Window, cut_view
@@ -53,7 +53,9 @@ class Stretch:
         bends = [2 * abs(streak.bend) / exposure**2 for streak in listed]
         turning = min(np.quantile(turns, 0.4) if len(turns) else math.inf, np.median(bends) + 0.15 * speed)
         count = (indices[-1] - indices[0] + 2) * KNOTS + 1
-        prior = MotionPrior(count, speed, 0.01 * speed + 0.7 * turning)
+        jerks = np.abs(np.diff(np.diff(middles) / np.diff(indices), 2))
+        jerk = min(0.7 * turning, 2 * np.quantile(jerks, 0.3) if len(jerks) > 2 else math.inf)
+        prior = MotionPrior(count, speed, 0.01 * speed + jerk)
         stretch = Stretch(
             streaks, drift, exposure, Trajectory(indices[0] - 1.0, np.zeros(count, complex)), prior, model
         )
@@ -65,7 +67,8 @@ class Stretch:
         return stretch
 
     def times(self, index: int) -> np.ndarray:
-        return index + self.exposure * (MOMENTS - 0.5)
+        streak = self.streaks[index]
+        return index + self.exposure * (moments_for(streak.length / streak.scale) - 0.5)
 
     def path(self, index: int) -> np.ndarray:
         return self.trajectory(self.times(index)) + self.drift(self.times(index))
@@ -156,22 +159,13 @@ class Stretch:
                 return math.inf
             if attempt < SPIN_ROUNDS - 1:
                 self.refit(views)
-                radius = self._best_radius(views)
+            if attempt == SPIN_ROUNDS - 2:
+                radius = best_radius(exposures(), radius, colour, spin)
             progress(1)
         return left
 
     def _plain_misfit(self, views: Sequence[View]) -> float:
         return sum(streak_misfit(view, self.streaks[view.index]) for view in views)
-
-    def _best_radius(self, views: Sequence[View]) -> float:
-        """The vertex of a parabola through the misfits of a slightly smaller and a slightly larger ball."""
-        kept, sphere, misfits = self.spheres, self.spheres[views[0].index], []
-        for growth in (0.95, 1.0, 1.05):
-            self.spheres = dict.fromkeys(kept, replace(sphere, radius=sphere.radius * growth))
-            misfits.append(self.misfit(views[::2]))
-        self.spheres = kept
-        curvature = max(misfits[0] + misfits[2] - 2 * misfits[1], 1e-12)
-        return sphere.radius * float(1 + np.clip(0.025 * (misfits[0] - misfits[2]) / curvature, -0.08, 0.08))
 
     def _looks(self, view: View, knots: np.ndarray) -> np.ndarray:
         if view.index in self.spheres:
@@ -188,7 +182,8 @@ class Stretch:
         """Normal equations that hold the knots near the streaks, whose middles are surer than their ends."""
         normal, pull = 1e-9 * np.eye(len(self.trajectory.knots)), np.zeros(len(self.trajectory.knots), complex)
         for index, streak in self.streaks.items():
-            basis, places = self.trajectory.basis(self.times(index)), streak.at() - self.drift(self.times(index))
+            times = index + self.exposure * (MOMENTS - 0.5)
+            basis, places = self.trajectory.basis(times), streak.at() - self.drift(times)
             spread, middle = 1 / (0.1 * streak.radius) ** 2 / len(MOMENTS), 1 / (0.1 * streak.radius) ** 2
             mean = basis.mean(axis=1)
             normal += spread * basis @ basis.T + middle * np.outer(mean, mean)

@@ -10,6 +10,7 @@ from ..core.planes import from_planes
 from ..core.progress import SILENT, Progress
 from .clip import Clip
 from .sprites import learn_sprite
+from .streak import moments_for
 from .tracks import Flight
 from .views import Footprint, Footprints, View, Window, cut_view
 
@@ -40,9 +41,10 @@ def portrait(
         if other in flight.streaks
     }
     shares = {other: share for other, share in likeness.items() if share > 0.05}
-    paths = [flight.places(flight.times(other)) for other in shares]
     thinnest = math.sqrt(np.linalg.eigvalsh(model.shape)[0])
     scale = max(1, round(math.sqrt(model.radius * thinnest) / CELLS_A_RADIUS), round(model.length / 200))
+    moments = moments_for(model.length / scale)
+    paths = [flight.places(flight.times(other, moments)) for other in shares]
     windows = Window.around([Footprint(path, model.shape) for path in paths], scale, 0.5 * model.radius + 3 * scale)
     views = [view_of(clip, flight, other, window, footprints) for other, window in zip(shares, windows, strict=True)]
     sprite = learn_sprite(views, paths, model, shares=[*shares.values()], steps=STEPS, engine=engine, progress=progress)

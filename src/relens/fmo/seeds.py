@@ -3,15 +3,12 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ..core import checks
 from .clip import Clip
 from .explore import Blob
-from .streak import MOMENTS, Leeway, Streak, with_colour
+from .streak import Leeway, Streak, with_colour
 from .trails import Trail
 from .verdict import Fit, fitted
 from .views import Footprint, Footprints, View, cut_view
@@ -66,7 +63,12 @@ def sprout(clip: Clip, chain: Chain, known: Footprints) -> Trail | None:
         guess = streaks[blob.index]
         view = cut_view(clip, blob.index, guess.window(), footprints, list(known(blob.index)))
         fit = fits[blob.index] = fit_unknown(view, guess)
-        if fit.explained < 0.4 or fit.clarity < 5 or fit.seen < 0.4 or _unrest(fit) > (2.5 if len(fits) > 1 else 1.5):
+        if (
+            fit.explained < (0.7 if blob.divisible else 0.4)
+            or fit.clarity < 5
+            or fit.seen < 0.4
+            or _unrest(fit) > (2.5 if len(fits) > 1 else 1.5)
+        ):
             return None
         streaks[blob.index] = fit.streak
     radii = [fit.streak.radius for fit in fits.values()]
@@ -84,7 +86,8 @@ def first_guess(blob: Blob, step: complex, channels: int) -> Streak:
     length = math.sqrt(12 * max(along - across, 0))
     if abs(step) < 4 * math.sqrt(along):  # too slow for its outline to tell the streak from the object
         length = max(length, min(0.8 * abs(step), math.sqrt(6 * along)))
-    chord = direction * min(length, abs(step))
+    thin = length > 4 * blob.width and abs(step) > 0.6 * length  # then the step is less sure than the streak
+    chord = direction * (length if thin else min(length, abs(step)))
     vector = np.array([chord.real, chord.imag])
     squares, axes = np.linalg.eigh(4 * (blob.spread - np.outer(vector, vector) / 12))
     shape = axes * np.maximum(squares, max(1.5, blob.width / 3) ** 2) @ axes.T
@@ -94,54 +97,16 @@ def first_guess(blob: Blob, step: complex, channels: int) -> Streak:
 def fit_unknown(view: View, guess: Streak) -> Fit:
     """Fit an object that has not been seen before."""
     length, radius = abs(guess.chord), guess.radius
-    leeway = Leeway(radius + 0.2 * length, 0.15 * length + 0.2 * radius, 0.3 * length + 1, 0.6, 0.5, 0.1, 0.25)
+    leeway = Leeway(
+        radius + 0.2 * length,
+        0.15 * length + 0.2 * radius,
+        (0.03 if guess.kink else 0.3) * length + 1,
+        0.6,
+        0.5,
+        0.1,
+        0.25,
+    )
     return fitted(view, with_colour(view, guess), leeway, 8)
-
-
-def fit_alone(clip: Clip, index: int, guess: Streak, known: Footprints = lambda _: ()) -> Fit:
-    """Fit an object in one frame, with no help from its neighbours. A sharp bend is also tried as a bounce."""
-
-    def view(streak: Streak) -> View:
-        return cut_view(clip, index, streak.window(), lambda at: [streak.footprint] if at == index else known(at))
-
-    fit = fit_unknown(view(guess), guess)
-    fit = fit_unknown(seen := view(fit.streak), fit.streak)
-    streak = fit.streak
-    if abs(streak.bend) > 2 * streak.radius:
-        kinked = replace(streak, centre=streak.centre - streak.bend / 8, chord=streak.chord - streak.bend / 2)
-        bounced = fit_unknown(seen, replace(kinked, bend=0j, kink=streak.bend))
-        return bounced if bounced.saved > 1.02 * fit.saved else fit
-    return fit
-
-
-def streak_at_stroke(clip: Clip, index: int, stroke: np.ndarray, known: Footprints) -> Fit:
-    """The object whose streak a line (of row + i·column) runs along."""
-    travelled = np.concatenate([[0], np.cumsum(np.abs(np.diff(stroke)))])
-    line = Streak(0j, 0j, np.eye(2), np.zeros(clip.channels, np.float32))
-    points = np.interp(MOMENTS * travelled[-1], travelled, stroke)
-    centre, chord, bend = np.linalg.lstsq(line.basis(MOMENTS)[:3].T, points)[0].tolist()
-    line = replace(line, centre=centre, chord=chord, bend=bend)
-    radii = np.maximum(travelled[-1] * np.array([0.05, 0.12, 0.3]), (2, 4, 8))
-    fits = [fit_alone(clip, index, replace(line, shape=np.eye(2) * radius**2), known) for radius in radii]
-    best = max(fits, key=lambda fit: fit.saved * max(fit.explained, 0))
-    if best.explained < 0.15 or best.clarity < 3:
-        raise ValueError(
-            f"nothing moves under the stroke at {centre.real:.0f}, {centre.imag:.0f}; draw it along a streak"
-        )
-    return best
-
-
-def checked_stroke(stroke: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """A stroke's points in a picture, or in a frame of a clip, of this shape."""
-    points = np.array(checks.real_array("a stroke", stroke), float)
-    axes = "frame, row, column" if len(shape) == 3 else "row, column"
-    if points.ndim != 2 or points.shape[1] != len(shape) or len(points) < 2:
-        raise ValueError(f"a stroke has shape {points.shape}; give two or more ({axes}) points")
-    points[:, :-2] = np.round(points[:, :-2])
-    margins = np.array([0, *np.divide(shape[-2:], 4)])[-len(shape) :]
-    if np.any((points < -margins) | (points >= shape + margins)) or np.ptp(points[:, :-2], axis=0).any():
-        raise ValueError(f"a stroke runs from {points[0]} to {points[-1]}; keep it within one frame of shape {shape}")
-    return points
 
 
 def is_fast_object(trail: Trail) -> bool:

@@ -16,8 +16,7 @@ from ..core.progress import Report
 from .clip import Clip
 from .flights import footprints_of
 from .portraits import portrait, view_of
-from .spectra import path_spectrum, pictures, sprite_spectra
-from .sprites import sprite_change
+from .sprites import sprite_change, sprite_cover
 from .tracking import track_fmos
 from .tracks import Flight, Tracks
 from .views import Footprint, Footprints, Window
@@ -152,5 +151,5 @@ class _Painter:
         times = self.start + middle + duration * ((np.arange(count) + 0.5) / count - 0.5)
         path, basis = self.flight.places(times), np.repeat(np.eye(looks), count // looks, axis=1)
         sprites = self.sphere.sprites(times.reshape(looks, -1).mean(axis=1), 1) if self.sphere else self.sprite
-        cover = pictures(self.window, path_spectrum(self.window, path) * sprite_spectra(self.window, self.presence))
+        cover = sprite_cover(self.view, self.presence, path)
         return sprite_change(self.view, sprites, path, basis), np.maximum(cover, 0)

@@ -34,9 +34,13 @@ class Exposure(NamedTuple):
 class Evidence:
     """What the frames show besides a plain ball, in coarse cells, and how each harmonic would show in each time bin."""
 
-    def __init__(self, exposures: Sequence[Exposure], radius: float, colour: np.ndarray, degree: int) -> None:
+    def __init__(
+        self, exposures: Sequence[Exposure], radius: float, colour: np.ndarray, degree: int, growth: float = 1.0
+    ) -> None:
+        """The cells follow from `radius`, and the ball is larger by `growth`."""
+        self.growth = growth
         self.radius, self.colour, self.degree = radius, colour, degree
-        self.epoch = float(np.mean([exposure.times for exposure in exposures]))
+        self.epoch = float(np.mean([exposure.times.mean() for exposure in exposures]))
         self.times = np.array([exposure.times.reshape(BINS, -1).mean(axis=1) for exposure in exposures]) - self.epoch
         seen = [self._observe(exposure) for exposure in exposures]
         rows = max(len(values) for values, _, _ in seen)
@@ -52,7 +56,7 @@ class Evidence:
 
     def _observe(self, exposure: Exposure) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         view, window = exposure.view, exposure.view.window
-        places, normals, mask = visible_half(self.radius / window.scale)
+        places, normals, mask = visible_half(self.growth * self.radius / window.scale)
         plain = (mask * np.append(self.colour, 1)[:, None, None]).astype(np.float32)
         residual = (view.change - sprite_change(view, plain, exposure.path)) * view.trust
         pitch = max(1.0, 2.4 * self.radius / window.scale / self.degree)
@@ -140,6 +144,12 @@ def search_spin(exposures: Sequence[Exposure], radius: float, colour: np.ndarray
         costs[np.linalg.norm(spins - starts[-1], axis=1) < 0.25 + 0.2 * np.linalg.norm(starts[-1])] = math.inf
     every = Evidence(exposures, radius, colour, SEARCH_DEGREE)
     return min((every.refine(few.refine(start, 4), 4) for start in starts), key=every.cost)
+
+
+def best_radius(exposures: Sequence[Exposure], radius: float, colour: np.ndarray, spin: np.ndarray) -> float:
+    """The vertex of a parabola through the costs of three sizes, each with its own best texture."""
+    small, same, large = (Evidence(exposures, radius, colour, TEXTURE_DEGREE, by).cost(spin) for by in (0.95, 1, 1.05))
+    return radius * float(1 + np.clip(0.025 * (small - large) / max(small + large - 2 * same, 1e-12), -0.1, 0.1))
 
 
 @functools.cache

@@ -42,7 +42,7 @@ def learn_sprite(
     weights = cover * trust / (np.sum(cover * trust) + 1e-9)
     # In units of the object's contrast, mask and colours weigh alike, and the priors suit any exposure.
     unit = math.sqrt(float(np.sum(weights * contrast**2))) + 0.05
-    misfit = math.sqrt(float(np.sum(weights * (change - cover * contrast) ** 2)))
+    misfit = 1.2 * float(np.sum(weights * np.linalg.norm(change - cover * contrast, axis=1, keepdims=True)))
     knee = (math.sqrt(len(colour)) * views[0].noise + 0.15 * misfit) / unit
     fill = float(np.sum(weights * cover))
     strength = knee * math.sqrt(float(trust.mean(axis=(1, 2, 3)).sum())) * math.sqrt(fill + 1e-3)
@@ -71,6 +71,11 @@ def sprite_change(view: View, sprites: np.ndarray, path: np.ndarray, basis: np.n
     return _change(view, (spectra * path_spectra(view.window, path, basis / len(path))[:, None]).sum(axis=0))
 
 
+def sprite_cover(view: View, mask: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """h∗m."""
+    return pictures(view.window, path_spectrum(view.window, path) * sprite_spectra(view.window, mask))
+
+
 class Pull(NamedTuple):
     """The normal equations for moving a path along each row of a basis, by rows and then by columns in turn."""
 
@@ -93,12 +98,6 @@ def pull_on_path(view: View, sprites: np.ndarray, path: np.ndarray, basis: np.nd
     jacobian = (_change(view, slopes) * np.sqrt(weights)).reshape(2 * len(basis), -1)
     pull = jacobian @ (residual * np.sqrt(weights)).ravel()
     return Pull((jacobian @ jacobian.T).astype(float), pull.astype(float), float(np.vdot(squares, view.trust)))
-
-
-def centre_of(sprite: np.ndarray) -> complex:
-    """The mask's centre of mass, in cells from the middle."""
-    mask, offsets = sprite[-1], np.arange(sprite.shape[-1]) - sprite.shape[-1] // 2
-    return complex(offsets @ mask.sum(axis=1), offsets @ mask.sum(axis=0)) / (float(mask.sum()) + 1e-6)
 
 
 def _change(view: View, spectra: np.ndarray) -> np.ndarray:

@@ -15,6 +15,12 @@ CELLS_A_RADIUS = 4.5
 CORRELATED = 8  # cells that share one error of the model
 
 
+def moments_for(cells: float) -> np.ndarray:
+    """Even fractions of an exposure, a multiple of 8, so close that a path this long does not show as beads."""
+    count = 8 * int(np.clip(math.ceil(cells / 14), 2, 32))
+    return (np.arange(count) + 0.5) / count
+
+
 @dataclass(frozen=True, eq=False)
 class Streak:
     """At the fraction u of the exposure, the object is at
@@ -100,10 +106,13 @@ def fit_streak(view: View, guess: Streak, leeway: Leeway, steps: int = 5) -> Str
             precision[12], wanted[12] = 1e3 * (normal[12, 12] + 1), 1
         total = normal + np.diag(precision + 0.01 * np.diag(normal)) + roundness
         step = np.linalg.solve(total, pull + precision * (wanted - now) - roundness @ now)
-        moved = float(np.abs(step[:8] * [1, 1, 0.5, 0.5, 0.17, 0.17, 0.4, 0.4]).max()) / streak.radius
+        # The linearisation holds for about a radius across the streak, but much further along it.
+        moves = step[:8].view(complex) * [1, 0.5, 0.17, 0.4] * np.exp(-1j * np.angle(streak.chord))
+        along = streak.radius if streak.kink else max(streak.radius, 0.15 * abs(streak.chord))
+        moved = max(np.abs(moves.imag).max() / streak.radius, np.abs(moves.real).max() / along)
         resized = float(np.abs(step[9:12]).max() / np.trace(streak.shape))
         streak = _streak(now + step / max(1, moved / 0.7, resized / 0.35, abs(step[8]) / 0.15), view.window)
-        if max(moved, resized) < 0.03:
+        if max(np.abs(moves).max() / streak.radius, resized) < 0.03:
             break
     return streak
 
@@ -116,7 +125,12 @@ def streak_misfit(view: View, streak: Streak) -> float:
 def streak_alpha(window: Window, streak: Streak) -> np.ndarray:
     """h∗m."""
     return (
-        pictures(window, path_spectrum(window, streak.at()) * ellipse_spectra(window, streak.shape)[0]) * streak.opacity
+        pictures(
+            window,
+            path_spectrum(window, streak.at(moments_for(streak.length / window.scale)))
+            * ellipse_spectra(window, streak.shape)[0],
+        )
+        * streak.opacity
     )
 
 
@@ -130,8 +144,9 @@ def with_colour(view: View, streak: Streak) -> Streak:
 
 def _render(window: Window, streak: Streak) -> tuple[np.ndarray, np.ndarray]:
     """h∗m, and its derivatives by the path's nine numbers, the shape's three and the opacity."""
-    weights = np.vstack([streak.basis(MOMENTS), np.clip((MOMENTS - streak.kink_at) * len(MOMENTS) + 0.5, 0, 1)])
-    blurs = path_spectra(window, streak.at(), weights[: 5 if streak.kink else 3] / len(MOMENTS))
+    moments = moments_for(streak.length / window.scale)
+    weights = np.vstack([streak.basis(moments), np.clip((moments - streak.kink_at) * len(moments) + 0.5, 0, 1)])
+    blurs = path_spectra(window, streak.at(moments), weights[: 5 if streak.kink else 3] / len(moments))
     ellipse = ellipse_spectra(window, streak.shape)
     down, across = (ellipse[0] * part * np.complex64(-1j / window.scale) for part in frequencies(window.shape))
     moves = [blur * slope for blur in blurs[:4] for slope in (down, across)]

@@ -11,8 +11,8 @@ from ..core.progress import Progress, Report
 from .clip import Clip
 from .flights import fit_flights, footprints_of
 from .localise import Localiser
+from .lone import checked_stroke
 from .portraits import appearance_and_mask, portrait
-from .seeds import checked_stroke
 from .tracks import Flight, Track, Tracks
 from .trails import Trail
 from .trajectory import find_bounces

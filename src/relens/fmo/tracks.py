@@ -10,7 +10,7 @@ import numpy as np
 from ..core import checks
 from .camera import Camera
 from .sphere import Sphere
-from .streak import MOMENTS, Streak
+from .streak import Streak
 from .trajectory import Trajectory
 
 
@@ -27,7 +27,7 @@ class Flight:
     def places(self, times: np.ndarray) -> np.ndarray:
         return self.trajectory(times) + self.drift(times)
 
-    def times(self, index: int, moments: np.ndarray = MOMENTS) -> np.ndarray:
+    def times(self, index: int, moments: np.ndarray) -> np.ndarray:
         return index + self.exposure * (moments - 0.5)
 
 

@@ -46,7 +46,7 @@ def judge(view: View, streak: Streak, model: np.ndarray | None = None) -> Fit:
         strength=shared / predicted,
         clarity=math.sqrt(predicted / CORRELATED) / view.noise,
         seen=float(np.vdot(alpha, view.trust) / max(alpha.sum(), 1e-6)),
-        shadow=_is_shadow(view.change, -alpha * view.background, alpha, weights, saved),
+        shadow=_is_shadow(view, alpha / streak.opacity, weights, streak.opacity < 0.75, saved),
         unrest=float(np.vdot(view.unrest - 4 * view.noise**2, weights)) * len(model) / predicted,
         contrast=math.sqrt(predicted / (dot(alpha, alpha) * len(model) + 1e-9)),
     )
@@ -63,15 +63,16 @@ def _patterned(view: View, streak: Streak, alpha: np.ndarray, residual: np.ndarr
     return float(np.sum(pulls * np.linalg.solve(normal + (0.01 * np.trace(normal) + 1e-9) * np.eye(5), pulls)))
 
 
-def _is_shadow(change: np.ndarray, shade: np.ndarray, alpha: np.ndarray, weights: np.ndarray, saved: float) -> bool:
+def _is_shadow(view: View, alpha: np.ndarray, weights: np.ndarray, sheer: bool, saved: float) -> bool:
     """Whether dimming the background explains as much as a veil of any colour and opacity would.
 
     On a plain grey wall a dark grey object does the same, so there only what is faint counts as a shadow.
     """
+    change, shade = view.change, -alpha * view.background
     shared, power = float(np.vdot(change * weights, shade)), float(np.vdot(shade * weights, shade)) + 1e-12
     veil = alpha * weights / math.sqrt(np.vdot(alpha * weights, alpha) + 1e-12)
     tint, mean = (change * veil).sum(axis=(1, 2)), (shade * veil).sum(axis=(1, 2))
     veiled = tint @ tint + (shared - tint @ mean) ** 2 / (1.0001 * power - mean @ mean)
     dimming, shaded = shared / power, shared**2 / power
-    coloured = np.ptp(mean) > 0.3 * np.abs(mean).max() and shaded > 0.99 * veiled
-    return bool(0 < dimming < 0.7 and shaded > 0.97 * veiled and (dimming < 0.3 or coloured or shaded > 1.03 * saved))
+    telling = (sheer or np.ptp(mean) > 0.3 * np.abs(mean).max()) and shaded > 0.99 * veiled
+    return bool(0 < dimming < 0.7 and shaded > 0.97 * veiled and (dimming < 0.3 or telling or shaded > 1.03 * saved))
