@@ -74,7 +74,7 @@ class Manifest:
             del fields["format"]
             if fields["checksum"] is not None and not re.fullmatch("[0-9a-f]{8}", fields["checksum"]):
                 raise ValueError("its checksum is no number")
-            ports = {side: [Port(**port) for port in fields[side]] for side in ("inputs", "outputs")}
+            ports: dict[str, Any] = {side: [Port(**port) for port in fields[side]] for side in ("inputs", "outputs")}
             return Manifest(**fields | ports)
         except (ValueError, TypeError, KeyError) as error:
             raise ValueError(f"{model} has damaged metadata ({error}); export it again") from error

@@ -39,7 +39,7 @@ class RegisteredStack:
         factor = math.ceil(math.sqrt(math.prod(planes.shape[2:]) / THUMBNAIL))
         if not register or min(planes.shape[2:]) < LEAST_SIDE * factor:
             return
-        thumbnails = [_smooth(sum(shrunk(plane, factor) for plane in frame) / len(frame)) for frame in planes]
+        thumbnails = [_smooth(np.mean([shrunk(plane, factor) for plane in frame], 0)) for frame in planes]
         if not np.isfinite(thumbnails).all():
             raise ValueError("the frames hold NaN or infinite values; replace them")
         enlarge = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
@@ -49,7 +49,8 @@ class RegisteredStack:
                 known, link = self.placements[anchor], _link(thumbnails[anchor], thumbnails[index], chained)
                 motion = enlarge @ link.motion @ np.linalg.inv(enlarge) @ known.motion
                 exposure = link.gain * known.gain, link.gain * known.bias + link.bias
-                self.placements[index] = Placement(motion, *(exposure if match_exposure else (1, 0)), link.found)
+                gain, bias = exposure if match_exposure else (1, 0)
+                self.placements[index] = Placement(motion, gain, bias, link.found)
                 anchor = index if chained and link.found else anchor
         corners = np.array([[0, 0, 1, 1], [0, 1, 0, 1], [1, 1, 1, 1]]) * np.array([*planes.shape[2:], 1])[:, None]
         if chained and all(np.abs(each.motion @ corners - corners).max() < STILL for each in self.placements):
@@ -88,7 +89,7 @@ def _link(first: np.ndarray, second: np.ndarray, refocused: bool) -> Placement:
         motion[:2, 2] = _whole_shift(first, second)
     stride = 1 + first.size // 30_000
     inner = np.s_[3:-3:stride, 3:-3:stride] if min(first.shape) > 12 else np.s_[:, :]
-    points = np.stack([*(axis[inner].ravel() for axis in np.indices(first.shape)), np.ones(first[inner].size)])
+    points = np.stack([*np.indices(first.shape)[:, *inner].reshape(2, -1), np.ones(first[inner].size)])
     values = first[inner].ravel().astype(float)
     level, contrast = values.mean(), values.std() or 1.0
     values, slopes = (values - level) / contrast, np.stack([slope[inner].ravel() for slope in np.gradient(first)])

@@ -23,7 +23,8 @@ from .rows import RowWindow
 from .survey import informative_patch
 from .tiling import Region, Tile
 
-USUAL_MEMORY = 105e6  # for the model and its tiles, without a budget: 12 megapixels then stay under 256 MB
+# Without a budget or a thread count, threads are added only while the process stays under these megabytes.
+MODEST_WHOLE, MODEST_STREAMED = 256, 128
 
 Planes = dict[str, np.ndarray]
 Cutter = Callable[[Region], Planes]  # from a region of the frame to the graph's inputs for it
@@ -37,7 +38,8 @@ class Restorer:
     path
         The `.onnx` file that `relens export` wrote.
     threads
-        How many tiles to restore at once. Left out, one for each core, as far as a modest amount of memory goes.
+        How many tiles to restore at once. Left out, one for each core, as far as the memory goes: the
+        budget, or else 256 MB for whole frames and 128 MB for streams.
     memory
         A budget in megabytes for the process: Python, the model, and the frame with its result. Fewer threads run
         where that helps, and a frame that cannot fit is refused before any work.
@@ -77,8 +79,7 @@ class Restorer:
         self.manifest = Manifest.from_metadata(self._session.get_modelmeta().custom_metadata_map, str(path))
         self.load_seconds = time.perf_counter() - began
         self.providers: list[str] = self._session.get_providers()
-        cores, modest = os.cpu_count() or 1, int((USUAL_MEMORY - self.manifest.model_bytes) / self.manifest.tile_bytes)
-        self.threads = threads or (cores if memory else max(min(cores, modest), 1))
+        self.threads, self._modest = threads or os.cpu_count() or 1, threads is None and memory is None
         self.memory, self.reserved = memory, 0.0
         self.threads_for([1] * len(self.manifest.tile), streamed=True)
 
@@ -126,15 +127,19 @@ class Restorer:
 
     def threads_for(self, size: Sequence[int], *, streamed: bool) -> int:
         """How many threads the budget allows for frames of this size, such as (height, width)."""
-        if self.memory is None:
-            return self.threads
-        for threads in range(self.threads, 0, -1):
-            needed = self.reserved + memory_needed(self.manifest, size, threads=threads, streamed=streamed)
-            if needed <= self.memory:
-                return threads
+
+        def needed(threads: int) -> float:
+            return self.reserved + memory_needed(self.manifest, size, threads=threads, streamed=streamed)
+
+        limit = self.memory or math.inf
+        if self._modest:
+            limit = MODEST_STREAMED if streamed else MODEST_WHOLE
+            limit = limit if needed(1) <= limit else 1.5 * needed(1)  # a large job is not held to one thread
+        if needed(1) <= limit:
+            return max(threads for threads in range(1, self.threads + 1) if needed(threads) <= limit)
         remedy = "export with a smaller tile" if streamed else "stream the frame, export with a smaller tile"
         raise ValueError(
-            f"memory is {self.memory:g} MB, and this needs {math.ceil(needed)} MB; {remedy}, or allow more"
+            f"memory is {self.memory:g} MB, and this needs {math.ceil(needed(1))} MB; {remedy}, or allow more"
         )
 
     def _survey(self, planes: np.ndarray, given: Inputs) -> tuple[Cutter, dict[str, np.ndarray]]:

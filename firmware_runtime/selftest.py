@@ -15,7 +15,8 @@ MODEL, ANSWER = "model.onnx", "selftest.npz"
 def record(folder: Path, restorer: Restorer, **inputs: Any) -> None:
     outputs = restorer.outputs(**inputs)
     named = {f"in.{name}": value for name, value in inputs.items()}
-    np.savez_compressed(folder / ANSWER, **named, **{f"out.{name}": value for name, value in outputs.items()})
+    named |= {f"out.{name}": value for name, value in outputs.items()}
+    np.savez_compressed(folder / ANSWER, **named)
 
 
 def check(folder: Path, **options: Any) -> str:

@@ -15,6 +15,7 @@ from firmware_runtime.pixels import to_type
 from firmware_runtime.session import open_session
 from relens.exporting import TRACERS, budget
 from relens.exporting.graph import DeviceGraph
+from relens.exporting.trial import desktop_picture
 
 
 def exported(tmp_path, task, **options):
@@ -151,6 +152,13 @@ def test_volumes_and_channels_first(tmp_path):
     options = {"channel_axis": 0, "prior": "tv", "iterations": 12}
     restorer = exported(tmp_path, "denoise", like=volume, tile=24, **options)
     assert rms(restorer.run(volume) - relens.denoise(volume, **options)) < 0.5
+
+
+def test_the_desktop_can_repeat_a_volumes_deconvolution(tmp_path):
+    volume, psf = np.stack([GREY[:20, :20]] * 8), relens.gaussian_psf(0.5, ndim=3)
+    restorer = exported(tmp_path, "deconvolve", like=volume, psf=psf, iterations=3, tile=32)
+    expected = relens.deconvolve(volume, psf, iterations=3)
+    np.testing.assert_allclose(desktop_picture(restorer.manifest, volume), expected, atol=1e-3)
 
 
 def test_a_memory_budget_chooses_the_tile(tmp_path):

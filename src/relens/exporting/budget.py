@@ -16,6 +16,7 @@ from .draft import Draft
 
 LEAST_STEPS = 2
 SHRINK = 0.85
+LARGEST_TILE = 80e6  # bytes, without a budget: a 12-megapixel frame then still fits in 256 MB
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,16 @@ class Budget:
             halo = draft.halo_within([length // (4 if side is None else 3) for length in tile], steps)
             model, manifest = draft.model(tile, halo, steps)
             needed = memory_needed(manifest, draft.size, streamed=True)
-            if self.memory is None or needed <= self.memory:
+            excess = manifest.tile_bytes - LARGEST_TILE if self.memory is None else 1e6 * (needed - self.memory)
+            stuck = side is not None or max(tile) <= least * 5 // 4
+            if excess <= 0 or (stuck and self.memory is None):
                 return model, manifest
-            if side is not None or max(tile) <= least * 5 // 4:
+            if stuck:
                 raise ValueError(
                     f"memory is {self.memory:g} MB, and with a tile of {max(tile)} a frame like this needs "
                     f"{math.ceil(needed)} MB; allow more{'' if side is None else ', or leave tile out'}"
                 )
-            spare = max(1 - 1e6 * (needed - self.memory) / manifest.tile_bytes, 0.25)
+            spare = max(1 - excess / manifest.tile_bytes, 0.25)
             largest = max(int(max(tile) * min(spare ** (1 / len(tile)), SHRINK)) // 8 * 8, least * 5 // 4)
             tile = [min(length, largest) for length in tile]
 

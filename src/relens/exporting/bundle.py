@@ -12,7 +12,7 @@ from firmware_runtime.inputs import unpack_mask
 from firmware_runtime.layout import frame_shape, to_planes
 
 from ..io.atomic import PathLike
-from .draft import Draft
+from .draft import Draft, middle
 from .plans import typical_shake
 
 TEXTS = {
@@ -52,13 +52,13 @@ def write_bundle(folder: Path, model: bytes, draft: Draft) -> None:
 def _trial(restorer: Restorer, draft: Draft) -> dict[str, Any]:
     """The middle of the sample, two tiles wide so that a seam is tested too, with the inputs that it needs."""
     manifest = restorer.manifest
-    sizes = np.minimum(draft.size, [*manifest.tile[:-1], manifest.tile[-1] + 8])
-    region = [slice((whole - size) // 2, (whole + size) // 2) for whole, size in zip(draft.size, sizes, strict=True)]
-    frames = np.empty(frame_shape(manifest, sizes), draft.planes.dtype)
-    to_planes(frames, manifest)[...] = draft.planes[..., *region]
+    region: Any = (..., *middle(draft.size, [*manifest.tile[:-1], manifest.tile[-1] + 8]))
+    planes = draft.planes[region]
+    frames = np.empty(frame_shape(manifest, planes.shape[-len(draft.size) :]), planes.dtype)
+    to_planes(frames, manifest)[...] = planes
     trial = {"frames": frames}
     if (port := manifest.input("mask")) and (mask := unpack_mask(port.default)) is not None:
-        trial[port.name] = mask[*region]
+        trial[port.name] = mask[region]
     if (port := manifest.input("psf")) and port.default is None and manifest.input("patch") is None:
         trial[port.name] = typical_shake(port.shape[-1])
     return trial

@@ -18,6 +18,7 @@ from .graph import DeviceGraph
 
 MOST_STEPS = 2000
 LEAST_INSIDE = 8
+LARGEST_OPTION = 300_000  # numbers, as in a volume's PSF
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,7 @@ class Draft:
         planes, axis, graph = self.planes, self.options.get("channel_axis"), DeviceGraph()
         lead = planes.shape[: -len(tile)]
         frame = graph.port("frame", "picture", [*lead, *tile], planes.dtype.name)
-        as_given = (
-            planes[..., 0, *[slice(None)] * len(tile)] if axis is None else np.moveaxis(planes, len(lead) - 1, axis)
-        )
+        as_given = planes.squeeze(len(lead) - 1) if axis is None else np.moveaxis(planes, len(lead) - 1, axis)
         return graph.sealed(
             self.trace(graph, frame, steps),
             task=self.task,
@@ -123,6 +122,14 @@ def check_device_options(options: Mapping[str, Any], offered: Mapping[str, tuple
         checks.choice(f"on the device, {name}", options[name], choices)
 
 
+def middle(size: Sequence[int], most: Sequence[int]) -> tuple[slice, ...]:
+    """The middle of a frame, of at most this size."""
+    return tuple(
+        slice(max(whole - part, 0) // 2, (whole + min(part, whole)) // 2)
+        for whole, part in zip(size, most, strict=True)
+    )
+
+
 def _value_range(planes: np.ndarray) -> list[float]:
     if planes.dtype.kind in "ui":
         return [np.iinfo(planes.dtype).min, np.iinfo(planes.dtype).max]
@@ -131,7 +138,9 @@ def _value_range(planes: np.ndarray) -> list[float]:
 
 
 def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that are words, numbers or short lists of them."""
+    """The options that are words, numbers or modest arrays."""
     arrays = {name: np.asarray(value) for name, value in options.items()}
-    short = {name: array for name, array in arrays.items() if array.dtype.kind in "buifU" and array.ndim <= 1}
+    short = {
+        name: array for name, array in arrays.items() if array.dtype.kind in "buifU" and array.size <= LARGEST_OPTION
+    }
     return json.loads(json.dumps({name: array.tolist() for name, array in short.items()}))

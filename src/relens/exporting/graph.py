@@ -36,6 +36,8 @@ class DeviceGraph(Recording):
         }
 
     def node(self, kind: str, inputs: Sequence[Any], shape: Sequence[int], **attributes: Any) -> Tensor:
+        if attributes.get("axes") == []:  # a reduction of one number
+            return inputs[0]
         tensor = super().node(kind, inputs, shape, **attributes)
         self._bytes[tensor.value] = 4 * math.prod(shape)
         return tensor
@@ -69,10 +71,10 @@ class DeviceGraph(Recording):
         constants = sum(value.const_value.nbytes for value in needed if value.const_value is not None)
         nodes = sum(1 for _ in self.graph.all_nodes())
         tensors = self._peak_bytes(self.graph) + sum(4 * math.prod(port.shape) for port in inputs + ports)
-        sizes = {"model_bytes": NODE_BYTES * nodes + 4 * constants, "tile_bytes": round(TENSOR_SLACK * tensors)}
+        fields |= {"model_bytes": NODE_BYTES * nodes + 4 * constants, "tile_bytes": round(TENSOR_SLACK * tensors)}
         # onnxruntime's optimiser speeds up convolutions alone, and makes a long graph five times as slow to load.
         optimise = nodes < LONG_GRAPH and any(node.op_type == "Conv" for node in self.graph)
-        manifest = Manifest(inputs=inputs, outputs=ports, optimise=optimise, **sizes, **fields)
+        manifest = Manifest(inputs=inputs, outputs=ports, optimise=optimise, **fields)
         return seal(self.model(outputs, manifest.to_metadata())), manifest
 
     def _peak_bytes(self, graph: ir.Graph) -> int:

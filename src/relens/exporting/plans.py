@@ -51,7 +51,7 @@ def draft_deconvolve(like: Any, *, psf: Any = None, psf_size: int | None = None,
         blur = {} if port is None else {"psf": graph.port(port.name, port.role, port.shape, default=port.default)}
         return blur | {"trust": graph.port("valid", "valid", [1, *frame.shape[1:]])}
 
-    fixed = {"psf": np.asarray(psf).tolist()} if port is None else {}
+    fixed = {"psf": psf} if port is None else {}
     # The sample cannot tell how many steps a blur needs that it does not have.
     steps = plan.steps if psf is None else max(plan.counted(planes).steps, plan.steps if psf_size else 0)
     return draft_plan("deconvolve", planes, options | fixed, plan, ports, spectral=True, steps=steps)
@@ -103,7 +103,10 @@ def draft_plan(
         2: (384 if len(planes) == 1 else 256) if spectral else 256 if len(planes) == 1 or plan.grid > 1 else 160,
         3: 48,
     }.get(planes.ndim - 1, 16)
-    leeway = {"adjustable": not isinstance(plan.stop, int), "narrowest": 0.5 if spectral or plan.grid > 1 else 1}
+    leeway: dict[str, Any] = {
+        "adjustable": not isinstance(plan.stop, int),
+        "narrowest": 0.5 if spectral or plan.grid > 1 else 1,
+    }
     return Draft(task, planes, options, trace, steps, plan.halo, side, grid=plan.grid, **leeway)
 
 

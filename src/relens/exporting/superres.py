@@ -7,18 +7,18 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..catalog import TASKS
 from ..core.engines.onnx_tensor import Tensor
 from ..core.namespace import Array, Namespace
 from ..core.operators import Canvas
 from ..core.sampling import ShiftedFrames
 from ..core.solvers.burst import BurstADMM, pixel_transfer
-from ..superres import super_resolve
 from ..superres.camera import LEAST_NOISE, Palette, energy_terms, lens_kernel
 from ..superres.fusion import HUBER_KNEE, LOCAL_MISFIT
 from ..superres.reconstruction import LAST_STEPS, ROUND_STEPS, ROUNDS
 from ..superres.view import OVERSHOOT
 from .burst_motion import BurstMotion, agreement, fading, softened
-from .draft import Draft, check_device_options, with_defaults
+from .draft import Draft, check_device_options, middle, with_defaults
 from .graph import DeviceGraph
 from .stacks import placement_ports, registration, stack_planes
 
@@ -30,14 +30,14 @@ SEARCHES = 2  # Lucas-Kanade steps against the reference alone, before anything 
 
 def draft_super_resolve(like: Any, **given: Any) -> Draft:
     options = with_defaults("super_resolve", given)
-    offered = {"motion": ("auto", "translation", "similarity"), "blind": (False,), "region": (None,)}
+    offered = {"motion": ("auto", "translation", "affine"), "blind": (False,), "region": (None,)}
     check_device_options(options, offered | {"prior": (None, "edges")})
     given |= {"prior": "edges"}
     planes = stack_planes(like, options["channel_axis"])
     stack = registration(planes, options["reference"], register=True, chained=False)
     # The lens's blur and the usual noise belong to the camera, so the desktop finds them once, in the sample.
-    middle = [slice(max(side - CALIBRATION_SIDE, 0) // 2, (side + CALIBRATION_SIDE) // 2) for side in planes.shape[2:]]
-    found = super_resolve(planes[..., *middle], **given | {"channel_axis": 1})
+    rows, columns = middle(planes.shape[2:], [CALIBRATION_SIDE] * 2)
+    found = TASKS["super_resolve"].function(planes[:, :, rows, columns], **given | {"channel_axis": 1})
     palette = Palette.of(np.moveaxis(planes[stack["reference"]], 0, -1))
     scale = int(options["scale"])
     camera = _Camera(scale, max(scale, 2), found.blur, found.aperture, options["strength"], palette, stack["reference"])

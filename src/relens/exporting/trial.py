@@ -109,6 +109,8 @@ def desktop_picture(manifest: Manifest, frames: np.ndarray, progress: Report | N
     for port in manifest.inputs:
         if port.role in ("psf", "mask") and port.default is not None:
             options[port.name] = unpack_mask(port.default) if port.role == "mask" else port.default
+    if manifest.task == "deconvolve" and "psf" not in options | given:
+        raise ValueError("the model's PSF was too large to record, so the desktop cannot repeat this restoration")
     result = TASKS[manifest.task].function(frames, **options | given, progress=progress)
     return getattr(result, "image", result)
 

@@ -36,8 +36,8 @@ class DeviceWidget(TaskWidget):
         if not Path(options["model"]).is_file():
             raise ValueError("Choose a model: an .onnx file from Export for device.")
         layers = {name: self.controls[name].value for name in ("psf", "mask")}
-        arrays = {name: np.array(full_resolution(layer)) for name, layer in layers.items() if layer is not None}
-        return lambda progress: run_as_device(frames=frames, **options, **arrays, progress=progress)
+        options |= {name: np.array(full_resolution(layer)) for name, layer in layers.items() if layer is not None}
+        return lambda progress: run_as_device(frames=frames, **options, progress=progress)
 
     def show_result(self, result: DeviceRun, source: Any) -> None:
         manifest, outputs = result.manifest, dict(result.outputs)

@@ -23,7 +23,6 @@ class ExportWidget(TaskWidget):
     """It takes the task and its options from a layer that another widget made."""
 
     def add_inputs(self) -> None:
-        self.controls["source"].label, self.controls["source"].tooltip = "Sample", "A typical frame or stack."
         tip = "A result of another widget. The device will do what made it."
         self.add_control("result", widgets.ComboBox(choices=self._results, label="Settings of", tooltip=tip))
         self.controls["result"].value = self.controls["result"].choices[-1]
@@ -31,6 +30,7 @@ class ExportWidget(TaskWidget):
         self.add_control("path", widgets.FileEdit(mode="w", label="Save as", tooltip=tip))
         for name in BUDGET:
             self.add_control(name, control_for(options_of(export)[name]), folded=name in ("slowdown", "tile"))
+        self.controls["bundle"].text = "Bundle: runtime, model and self-test"
         tip = "For inpainting: the sensor's dead pixels. With none, each frame comes with its own mask."
         self.add_control(
             "mask", layer_control(self.viewer, napari.layers.Labels, "Mask", tip, optional=True), folded=True
