@@ -59,13 +59,13 @@ def depth_from_defocus(
         click.echo(note, err=True)
     area = result.valid_box() if crop else (slice(None), slice(None))
     write_picture(output, stack.like_one_frame(result.image[area]).as_type(stack.data.dtype))
-    for path, values, share in (
+    for target, values, share in (
         (depth, result.depth, result.slice_depth / (result.count - 1)),
         (confidence, result.confidence, result.confidence),
     ):
-        if path is not None and holds_floats(path):
-            write_picture(path, stack.like_one_frame(values[area]))
-        elif path is not None:
-            write_picture(path, stack.like_one_frame(share[area] * 65535).as_type(np.uint16))
+        if target is not None and holds_floats(target):
+            write_picture(target, stack.like_one_frame(values[area]))
+        elif target is not None:
+            write_picture(target, stack.like_one_frame(share[area] * 65535).as_type(np.uint16))
     if mesh is not None:
         save_surface(result, mesh)

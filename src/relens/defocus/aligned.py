@@ -52,7 +52,7 @@ def aligned(
     colours = parallel_map(place, range(len(used)), progress)
     height, width = (max(side // max(REGION // survey.cell, 2), 1) for side in energy.shape[1:])
     regions = np.stack([resized(plane, (height, width)) for plane in energy])
-    common = resized(seen.all(axis=0).astype(np.float32), (height, width))
+    common = resized(np.asarray(seen.all(axis=0), np.float32), (height, width))
     inside = common >= 0.99 * common.max()
     noise = float(np.quantile(regions[:, inside].min(axis=0), 0.1) + 1e-4 * regions.mean())
     regions = smooth(regions * inside, 0.7)[:, inside]

@@ -98,7 +98,7 @@ def _warped_part(
     if motion.flow is None:
         places = motion(np.array([(left + x, top + y) for x in (0, shape[1]) for y in (0, shape[0])]))
     else:
-        places = motion(pixel_grid(shape) + np.float32([left, top]))
+        places = motion(pixel_grid(shape) + np.array([left, top], np.float32))
     x, y = places[..., 0], places[..., 1]
     last = np.array(frame.shape[:2]) - 1
     low = np.clip(np.array([y.min(), x.min()]).astype(int) - RIM, 0, last)

@@ -90,14 +90,16 @@ def _has_parallax(colours: np.ndarray, pairs: list[tuple[int, int]], progress: P
         rigid = Aligner(here, "similarity", points=3000)(there)
         free = Aligner(here, "flow", points=3000)(there, rigid.motion)
         # Parallax needs a camera that moved, and a poor match means a flow that follows noise.
-        if free.quality < 0.85 or math.hypot(*rigid.motion.offset) < 0.2:
+        if free.quality < 0.85 or math.hypot(*rigid.motion.offset) < 0.4:
             return None
         both = np.stack([here, warp(there, free.motion) / free.gain])
         first, second = np.sqrt(smooth(np.square(smooth(both, 0.7) - smooth(both, 2.0)), 5.0))
         return 1 - rigid.quality, 1 - free.quality, 2 * np.abs(first - second).sum() / (first + second).sum()
 
-    probes = list(filter(None, parallel_map(misfits, pairs[:: -(-len(pairs) // 4)], progress)))
-    rigid, free, change = np.mean(probes or [(0, 0, 0)], axis=0)
+    probes = parallel_map(misfits, pairs[:: -(-len(pairs) // 4)], progress)
+    if probes.count(None) > len(probes) / 2:
+        return False
+    rigid, free, change = np.mean(list(filter(None, probes)), axis=0)
     return bool(rigid > 1.4 * free + 0.2 * change**2 + 3e-4)
 
 
@@ -134,7 +136,7 @@ def steadied(chain: Chain, cell: int, widest_blur: float = 0.0) -> Chain:
 
 def travel(motion: Motion) -> float:
     """The root mean square of the displacement over the frame."""
-    points = (pixel_grid((8, 8)) + 0.5) / 8 * np.float32(motion.shape[::-1])
+    points = (pixel_grid((8, 8)) + 0.5) / 8 * np.array(motion.shape[::-1], np.float32)
     return float(np.sqrt(np.mean((motion(points) - points) ** 2) * 2))
 
 

@@ -184,7 +184,8 @@ def _check(
         checks.positive("sigma", sigma, or_zero=True)
     if optics is not None and not isinstance(optics, Optics):
         raise ValueError(f"optics is {optics!r}; pass a relens.Optics, such as Optics(z_step=2.0)")
-    blur = blur or (optics and optics.blur(slices.count // 2))
+    if blur is None and optics is not None:
+        blur = optics.blur(slices.count // 2)
     if blur is not None and not 1e-3 <= blur <= max(slices.shape):
         raise ValueError(
             f"blur comes to {blur:.3g} pixels a slice, in slices of {slices.shape[0]}×{slices.shape[1]}; "

@@ -28,7 +28,7 @@ def photographed(radiance: np.ndarray, depth: np.ndarray, stations: Sequence[flo
     for plane in np.unique(plane_of)[::-1]:
         layer = covered * (plane_of == plane)[..., None]
         for behind, station in zip(slices, stations, strict=True):
-            light = cv2.filter2D(layer, -1, disc_psf(blur * abs(planes[plane] - station) + 1e-3))
+            light = cv2.filter2D(layer, -1, disc_psf(blur * abs(float(planes[plane]) - station) + 1e-3))
             behind[...] = light + behind * (1 - light[..., -1:])
     return (slices[..., :-1] / slices[..., -1:]).reshape(len(stations), *radiance.shape)
 

@@ -102,7 +102,7 @@ class DefocusWidget(FramesWidget):
             **where,
         )
         self._flat = np.array(self._surface.scale)
-        pixel = result.optics and result.optics.footprint(result.reference)
+        pixel = None if result.optics is None else result.optics.footprint(result.reference)
         step = result.relief
         if result.optics is not None and pixel is not None:
             step = float(np.diff(result.optics.distance(np.array([0.0, result.count - 1])))[0]) / (result.count - 1)
