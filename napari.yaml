@@ -9,6 +9,12 @@ contributions:
     - id: napari-relens.deconvolve
       title: Deconvolve
       python_name: relens.widgets.restore:DeconvolveWidget
+    - id: napari-relens.blind_deconvolve
+      title: Blind deconvolution
+      python_name: relens.widgets.blind:BlindWidget
+    - id: napari-relens.deblur_burst
+      title: Deblur burst
+      python_name: relens.widgets.blind:BurstWidget
     - id: napari-relens.deblur_variant
       title: Space-variant deblurring
       python_name: relens.widgets.variant:VariantWidget
@@ -63,6 +69,12 @@ contributions:
     - id: napari-relens.sample_filaments
       title: Filaments (3-D widefield)
       python_name: relens.samples.restore:filaments
+    - id: napari-relens.sample_unknown_shake
+      title: Shaken photograph, blur unknown
+      python_name: relens.samples.blind:unknown_shake
+    - id: napari-relens.sample_shaken_burst
+      title: Shaken burst
+      python_name: relens.samples.blind:shaken_burst
     - id: napari-relens.sample_focal_stack
       title: Focal stack
       python_name: relens.samples.defocus:focal_stack
@@ -90,6 +102,8 @@ contributions:
   widgets:
     - {command: napari-relens.denoise, display_name: Denoise}
     - {command: napari-relens.deconvolve, display_name: Deconvolve}
+    - {command: napari-relens.blind_deconvolve, display_name: Blind deconvolution}
+    - {command: napari-relens.deblur_burst, display_name: Deblur burst}
     - {command: napari-relens.deblur_variant, display_name: Space-variant deblurring}
     - {command: napari-relens.super_resolve, display_name: Super-resolve}
     - {command: napari-relens.align_burst, display_name: Align burst}
@@ -109,12 +123,14 @@ contributions:
     napari/layers/filter:
       - command: napari-relens.denoise
       - command: napari-relens.deconvolve
+      - command: napari-relens.blind_deconvolve
       - command: napari-relens.deblur_variant
       - command: napari-relens.diffuse
       - command: napari-relens.inpaint
       - command: napari-relens.poisson_edit
       - command: napari-relens.compress
     napari/layers/project:
+      - command: napari-relens.deblur_burst
       - command: napari-relens.super_resolve
       - command: napari-relens.depth_from_defocus
     napari/layers/register:
@@ -133,6 +149,8 @@ contributions:
     - {command: napari-relens.sample_noisy, key: noisy, display_name: "Noisy photograph"}
     - {command: napari-relens.sample_shaken, key: shaken, display_name: "Shaken photograph, with its PSF"}
     - {command: napari-relens.sample_filaments, key: filaments, display_name: "Filaments (3-D widefield)"}
+    - {command: napari-relens.sample_unknown_shake, key: unknown_shake, display_name: "Shaken photograph, blur unknown"}
+    - {command: napari-relens.sample_shaken_burst, key: shaken_burst, display_name: "Shaken burst"}
     - {command: napari-relens.sample_focal_stack, key: focal_stack, display_name: "Focal stack"}
     - {command: napari-relens.sample_damaged, key: damaged, display_name: "Damaged photograph, with its mask"}
     - {command: napari-relens.sample_ridges, key: ridges, display_name: "Noisy ridges"}

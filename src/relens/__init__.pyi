@@ -1,6 +1,7 @@
 from .batch import run_batch as run_batch
 from .blind import blind_deconvolve as blind_deconvolve
 from .blind import deblur_burst as deblur_burst
+from .blind import estimate_psf as estimate_psf
 from .blur import Blur as Blur
 from .core.noise import NoiseModel as NoiseModel
 from .core.noise import estimate_noise as estimate_noise

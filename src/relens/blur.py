@@ -31,7 +31,8 @@ PER_CHANNEL = ("wavelength", "excitation")
 
 @dataclass(frozen=True)
 class Blur:
-    """
+    """A PSF that follows the picture's voxel size and channel.
+
     Attributes
     ----------
     model

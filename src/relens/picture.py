@@ -27,7 +27,8 @@ MICROMETRES = {
 
 @dataclass(frozen=True)
 class Picture:
-    """
+    """An array with the meaning of its axes, its pixel size and its colour profile.
+
     Attributes
     ----------
     data
