@@ -57,6 +57,12 @@ def test_biharmonic_equals_scikit_image(direct, monkeypatch):
     assert np.abs(ours - restoration.inpaint_biharmonic(clean.astype(float), mask)).max() < 0.1
 
 
+def test_biharmonic_equals_scikit_image_on_scattered_pixels():
+    clean, mask = photograph(96), scattered((96, 96), 0.7)
+    ours = np.clip(inpaint(clean, mask, method="biharmonic"), clean[~mask].min(), clean[~mask].max())
+    assert np.abs(ours - restoration.inpaint_biharmonic(clean.astype(float), mask)).max() < 0.1
+
+
 def test_biharmonic_is_exact_on_a_cubic_in_a_volume():
     z, y, x = np.ix_(*(np.arange(24) * size / 10 for size in (2, 1, 1)))
     cubic = z**3 - x * y * z + y**2

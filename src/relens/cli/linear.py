@@ -58,9 +58,11 @@ def wiener_filter(source: Path, output: Path, psf: str | None, periodic: bool, *
     """Filter a picture by Wiener and Kolmogorov's formula, with given spectra."""
     files = {name: Path(text) for name, text in spectra.items() if Path(text).exists()}
     part = OnePart(source, [output], list(files.values()))
-    powers = {name: _read_array(files[name]) if name in files else click.FLOAT(text) for name, text in spectra.items()}
+    powers: dict[str, Any] = {
+        name: _read_array(files[name]) if name in files else click.FLOAT(text) for name, text in spectra.items()
+    }
     with progress_bar() as progress:
-        options = {"periodic": periodic, "channel_axis": part.layout.channel_axis, "progress": progress}
+        options: dict[str, Any] = {"periodic": periodic, "channel_axis": part.layout.channel_axis, "progress": progress}
         part.write(output, linear.wiener_filter(part.data, part.kernel(psf), **powers, **options))
 
 

@@ -1,6 +1,5 @@
 """What the commands share that take one picture or one volume."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +52,7 @@ class OnePart:
         """The PSF that `--psf` names, on this picture's pixels."""
         if psf is None:
             return None
-        blur = parse_blur(psf, self._output or Path(tempfile.gettempdir(), "unused"))
+        blur = parse_blur(psf, self._output)
         return Recipe("deconvolve", blur=blur).arguments(self.layout, next(self.layout.parts()))["psf"]
 
     def write(self, path: Path, pixels: np.ndarray) -> None:

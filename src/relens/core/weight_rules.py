@@ -106,7 +106,9 @@ def _cross_validated(family: Family, sigma: float, share: Callable[[], Progress]
 
     It is misfit² / (1 − leverage)², where the mean leverage comes from one random nudge of the data (Girard 1989).
     """
-    nudge = np.random.default_rng(0).choice(np.float32([-1, 1]), family.data.shape) * np.float32(NUDGE * sigma)
+    nudge = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), family.data.shape) * np.float32(
+        NUDGE * sigma
+    )
 
     def weight(place: float) -> float:
         return family.start * math.exp(place * STRIDE / 2)

@@ -55,7 +55,7 @@ def poisson_edit(
     planes, donor = to_planes(np.asarray(image), channel_axis), to_planes(np.asarray(source), channel_axis, "source")
     if donor.ndim != planes.ndim or len(donor) != len(planes):
         raise ValueError(f"source has shape {np.shape(source)}; give it the axes and channels of {np.shape(image)}")
-    chosen = mask_planes(mask, donor, channel_axis).any(axis=0)
+    chosen = mask_planes(mask, donor, channel_axis).max(axis=0)
     start = np.zeros(chosen.ndim, int) if offset is None else np.asarray(offset)
     if start.shape != (chosen.ndim,) or start.dtype.kind not in "iu":
         raise ValueError(f"offset is {offset!r}; give {chosen.ndim} whole numbers, one for each spatial axis")

@@ -70,6 +70,8 @@ def plan_fill(
     guessed: bool = False,
 ) -> Plan:
     """If `guessed`, the holes already hold a first guess."""
+    if method != "biharmonic":  # one schedule for all shallow masks, so that an exported graph agrees on any of them
+        depth = max(depth, USUAL_DEPTH)
     sample = known_sample(planes, missing)
     gradient = Gradient(checks.relative_spacing(spacing, missing.ndim))
     level, contrast = level_and_contrast(sample)

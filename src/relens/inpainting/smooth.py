@@ -53,7 +53,7 @@ def fill_exactly(
     tolerance: float = 1e-6,
 ) -> None:
     """Make Δu = `source` (or 0) in the holes, in place; or, if `order` is 2, Δ²u = 0."""
-    size = np.count_nonzero(missing) * 700 * order * (missing.ndim - 1 or 1) ** 2
+    size = int(np.count_nonzero(missing)) * 700 * order * (missing.ndim - 1 or 1) ** 2
     checks.fits_in_memory("the equation for this mask", size, "mask fewer pixels, or fill them by 'edge-enhancing'")
     pixels = Packed(grown(missing, order - 1), 1)
     values, unknown = pixels.pack(planes).astype(np.float64), np.flatnonzero(missing[pixels.places])
@@ -67,7 +67,8 @@ def fill_exactly(
     matrix, sources = (-inner, misfit) if order == 1 else (inner.T @ inner, -misfit @ inner)
     places = [place[unknown] for place in pixels.places]
     solution = solve_on_pixels(matrix, sources, places, order=order, tolerance=tolerance, progress=progress)
-    planes[:, *places] = solution + level
+    for plane, values in zip(planes, solution + level, strict=True):
+        plane[*places] = values
 
 
 def _run_near_holes(plan: Plan, planes: np.ndarray, missing: np.ndarray, progress: Progress) -> np.ndarray:
@@ -97,8 +98,8 @@ def _guess_from_half_size(
     known = halved((~holes[None]).astype(np.float32))
     small = halved(np.where(holes, 0, part)) / np.maximum(known, 1e-6)
     how: tuple[Method, EngineName] = ("tv", "numpy") if method == "tv" else ("edge-enhancing", "auto")
-    exact = {"weight": 0} if method == "tv" else {}
+    exact: dict[str, Any] = {"weight": 0} if method == "tv" else {}
     small = fill_smoothly(small, known[0] == 0, *how, progress, spacing=spacing, **exact)
-    large = small[:, *np.ix_(*(np.arange(size) // 2 for size in holes.shape))]
+    large = np.stack([plane[np.ix_(*(np.arange(size) // 2 for size in holes.shape))] for plane in small])
     np.copyto(part, gaussian(NUMPY, large, [0.6] * holes.ndim), where=holes)
     return guess

@@ -13,7 +13,7 @@ from ..core.noise import NoiseModel
 from ..core.packed import grown
 from ..core.planes import from_planes, level_and_contrast, to_planes
 from ..core.progress import Progress, Report
-from .holes import known_sample, missing_planes
+from .holes import depth_of, known_sample, missing_planes
 from .local import EdgeEnhancingFill
 from .plans import NARROW, Method, NotLocal, check_options, plan_inpaint
 from .smooth import fill_exactly, fill_smoothly
@@ -94,7 +94,7 @@ def _fill(
     if not missing.any():
         return planes.astype(np.float32)
     spacing = checks.relative_spacing(options["spacing"], missing.ndim)
-    if method == "biharmonic":
+    if method == "biharmonic" and not _is_sprinkled(missing):
         result = planes.astype(np.float32)
         fill_exactly(result, missing, spacing, 2, progress=progress)
         return result
@@ -106,11 +106,16 @@ def _fill(
     progress(0)
     result, narrow = planes.astype(np.float32), missing & ~wide
     if narrow.any():  # a narrow hole must not be steered by what lies under a wide one nearby
-        result[:, *np.nonzero(wide)] = level_and_contrast(known_sample(planes, missing))[0]
+        np.copyto(result, level_and_contrast(known_sample(planes, missing))[0], where=wide)
         near = missing & grown(narrow, EdgeEnhancingFill.reach)
         result = fill_smoothly(result, near, method, engine, progress.part(0, 0.2), **options)
     fill_with_texture(result, wide, spacing, progress.part(0.2, 1))
     return result
+
+
+def _is_sprinkled(missing: np.ndarray) -> bool:
+    """Whether the holes are so many and so shallow that a local iteration beats a sparse solve."""
+    return bool(np.count_nonzero(missing) > missing.size / 5) and depth_of(missing, 3) <= 3
 
 
 def _wide_holes(missing: np.ndarray) -> np.ndarray | None:

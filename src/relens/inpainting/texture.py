@@ -33,7 +33,7 @@ def patch_shape(shape: Sequence[int]) -> tuple[int, ...]:
 
 def has_sources(missing: np.ndarray) -> bool:
     """Whether enough whole patches are known to copy from."""
-    return np.count_nonzero(source_corners(missing, patch_shape(missing.shape))) >= FEWEST_SOURCES
+    return int(np.count_nonzero(source_corners(missing, patch_shape(missing.shape)))) >= FEWEST_SOURCES
 
 
 def fill_with_texture(planes: np.ndarray, missing: np.ndarray, spacing: tuple[float, ...], progress: Progress) -> None:
@@ -54,7 +54,7 @@ def fill_with_texture(planes: np.ndarray, missing: np.ndarray, spacing: tuple[fl
 
 
 def _synthesised(planes: np.ndarray, missing: np.ndarray, spacing: tuple[float, ...], progress: Progress) -> np.ndarray:
-    size = missing.size * 70 * len(planes) + np.count_nonzero(missing) * 150 * missing.ndim**3
+    size = missing.size * 70 * len(planes) + int(np.count_nonzero(missing)) * 150 * missing.ndim**3
     checks.fits_in_memory("copying texture into this hole", size, "use method 'edge-enhancing'")
     level, contrast = level_and_contrast(known_sample(planes, missing))
     colours = np.where(missing, 0, (planes - level) / contrast)

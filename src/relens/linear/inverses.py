@@ -72,7 +72,11 @@ def constraint_norm(
         lambda y: linear.rmatvec(y[:rows]) + penalty.rmatvec(y[rows:]),
         dtype=np.float64,
     )
-    both, target, solution = reporting(both, Progress.of(progress), 2000), np.zeros(both.shape[0]), None
+    both, target, solution = (
+        reporting(both, Progress.of(progress), 2000),
+        np.zeros(both.shape[0]),
+        np.zeros(both.shape[1]),
+    )
     missed, enough = values, 1e-7 * np.linalg.norm(linear.rmatvec(values))
     for _ in range(MOST_ROUNDS):
         target[:rows] += missed
@@ -81,7 +85,7 @@ def constraint_norm(
         if settled := np.linalg.norm(linear.rmatvec(missed)) <= enough:
             break
     _warn_unless(bool(settled))
-    return np.reshape(solution, sides).astype(np.float32)
+    return solution.reshape(sides).astype(np.float32)
 
 
 def stabiliser(shape: Sequence[int], weights: Sequence[Any] = (0, 1), *, spacing: Any = None) -> LinearOperator:

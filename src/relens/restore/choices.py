@@ -49,8 +49,9 @@ FIDELITIES: dict[str, Fidelity] = {
     "poisson": Poisson(),
 }
 
-if TYPE_CHECKING:
-    PriorName = EnergyPriorName = str
+if TYPE_CHECKING:  # the names come from the table, which a type checker cannot follow
+    PriorName = str
+    EnergyPriorName = str
 else:
     EnergyPriorName = Literal[*PRIORS]
     PriorName = Literal["learned", *PRIORS]

@@ -9,7 +9,7 @@ import numpy as np
 from ..core import checks
 from ..core.engines import NUMPY
 from ..core.namespace import Array, Namespace
-from ..core.noise import NoiseModel
+from ..core.noise import NoiseModel, noise_model
 from ..core.operators import squared_norm
 from ..core.planes import from_planes, to_planes
 from ..core.progress import Progress, Report
@@ -133,7 +133,7 @@ def posterior(
     terms: dict[str, Any] = {"strength": strength, "knee": knee, "weight": weight, "sigma": sigma, "spacing": spacing}
     energy = Energy.of(planes, None, prior=prior, fidelity="l2", **terms)
     if sigma is None and weight is not None:  # the energy may not depend on the noise, but the temperature does
-        energy = replace(Energy.of(planes, None, prior=prior, fidelity="l2", **terms | {"weight": None}), weight=weight)
+        energy = replace(energy, noise=noise_model(None, planes))
     plan_energy(energy, "monte-carlo")  # refuses the priors that cannot be sampled
     plan = plan_sampling(replace(energy, strength=strength * MEAN_STRENGTH), sweeps, seed)
     channels = len(planes)

@@ -175,7 +175,7 @@ def roughness(image: Any, *, prior: EnergyPriorName = "tv", channel_axis: int | 
 def _energy(image: Any, psf: Any, channel_axis: int | None, **terms: Any) -> tuple[np.ndarray, Energy]:
     planes = to_planes(np.asarray(image), channel_axis)
     kernels = None if psf is None else psf_planes(psf, planes, channel_axis)
-    defaults = {"fidelity": "l2", "weight": None, "strength": 1.0, "sigma": None, "spacing": None}
+    defaults: dict[str, Any] = {"fidelity": "l2", "weight": None, "strength": 1.0, "sigma": None, "spacing": None}
     return planes.astype(np.float32), Energy.of(planes, kernels, **(defaults | terms))
 
 

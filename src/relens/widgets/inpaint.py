@@ -26,7 +26,7 @@ class InpaintRecipe(Recipe):
         except NotLocal:
             looped, options = self.layout(picture).looped, dict(self.options)
         part = tuple(cut if axis in looped else slice(None) for axis, cut in enumerate(region))
-        if np.ndim(options.get("mask")) == len(picture.axes.replace("S", "")):
+        if np.ndim(options.get("mask", 0)) == len(picture.axes.replace("S", "")):
             options["mask"] = options["mask"][part[: options["mask"].ndim]]
         filled = replace(self, options=options).apply(picture.with_data(picture.data[part]), progress=progress)
         return np.asarray(filled.data[tuple(slice(None) if axis in looped else cut for axis, cut in enumerate(region))])
