@@ -216,3 +216,9 @@ def test_robust_fidelities_ignore_salt_and_pepper_in_a_blurred_photograph():
     spoilt = np.where(dice < 0.05, 255 * (dice < 0.025), blurred)
     l1, cauchy = (psnr(deconvolve(spoilt, psf, prior="tv", fidelity=name), sharp) for name in ("l1", "cauchy"))
     assert cauchy > l1 > psnr(deconvolve(blurred, psf, prior="tv"), sharp) - 1.2
+
+
+def test_the_options_that_shape_a_prior_hold_under_photon_noise_too():
+    counts = np.random.default_rng(0).poisson(photograph(160) / 4 + 1).astype(np.float32)
+    assert np.allclose(denoise(counts, prior="sobolev", smoothness=np.zeros(counts.shape)), counts, atol=1e-3)
+    assert np.array_equal(denoise(counts, order=2), denoise(counts, order=2, prior="tv"))
