@@ -30,8 +30,12 @@ def timed(work: Callable[[], Any], runs: int = 1) -> tuple[Any, float]:
     return result, min(times)
 
 
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def peak_megabytes(*, children: bool = False) -> float:
+    """Of this process, or of the largest that it has waited for."""
+    if children:
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    # ru_maxrss would start from the peak of the process that started this one.
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def psnr(result: np.ndarray, truth: np.ndarray, peak: float = 255) -> float:
