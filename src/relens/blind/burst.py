@@ -1,6 +1,5 @@
 """One sharp picture from several that are blurred in different ways."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +14,9 @@ from ..core.progress import Progress, Report
 from ..restore.choices import PriorName
 from ..restore.deconvolve import deconvolve
 from .capture import check_detail, checked_side
-from .fusion import Fusion, common_psf
-from .kernels import centred, mosaic, odd
-from .multichannel import DETAIL, burst_pyramid, joint_kernels
+from .fusion import common_psf
+from .kernels import mosaic, odd
+from .multichannel import joint_kernels
 from .regions import informative_region
 from .single import check_last_step
 from .stack import Stack, sharpest
@@ -27,9 +26,7 @@ from .tone import USUAL_GAMMA, Tone, may_be_encoded
 MOST_FRAMES = 32
 SLACK = 1.25  # room in the kernels for what the alignment leaves
 LEAST_REGION = 512
-CLEARLY_BETTER = 0.95  # of the misfit
 LEAST_ERROR = 0.012  # of the contrast
-LASTING_ERROR = 0.3  # the share of the misfit's variance, beyond the noise, that does not average out
 
 
 @dataclass(frozen=True)
@@ -137,21 +134,18 @@ def deblur_burst(
     window = min(odd(SLACK * side), odd(min(shape) - 1))
     tones = [Tone.of(planes, gamma or 1.0)]
     tones += [Tone.of(planes, USUAL_GAMMA)] if gamma is None and may_be_encoded(planes) else []
-    tone, kernels, misfit = _estimate(stack, region, tones, window, noise, robust, report.part(0.05, share))
+    kernels, tone, noise, error = joint_kernels(stack, region, tones, window, noise, robust, report.part(0.05, share))
     report.show("psf", mosaic(kernels))
 
     unit, contrast = float(tone.slope(level_and_contrast(planes)[0])), level_and_contrast(tone.decode(grey[None]))[1]
     psf, rest = common_psf(kernels), report.part(share, 1)
-    fused = TiledFusion(stack, tone, kernels, noise * unit / len(planes) ** 0.5, contrast, robust).run(
-        psf, rest.part(0, 0.7)
-    )
-    error = unit * math.sqrt(noise**2 / len(used) + LASTING_ERROR * max(misfit**2 - noise**2, 0))
+    fused = TiledFusion(stack, tone, kernels, noise * unit, contrast, robust).run(psf, rest.part(0, 0.7))
     sharp = deconvolve(
         fused,
         psf,
         strength=strength,
         prior=prior,
-        sigma=max(error, LEAST_ERROR * contrast),
+        sigma=max(error * unit, LEAST_ERROR * contrast),
         trust=None if tone.gamma == 1 else tone.evenness(tone.encode(fused)),
         channel_axis=0,
         engine=engine,
@@ -159,32 +153,3 @@ def deblur_burst(
     )
     image = as_given(np.moveaxis(tone.encode(sharp), 0, -1), channel_axis)
     return BurstResult(image, kernels, tuple(used), anchor, tone.gamma)
-
-
-def _estimate(
-    stack: Stack,
-    region: tuple[slice, slice],
-    tones: list[Tone],
-    side: int,
-    noise: float,
-    robust: bool,
-    progress: Progress,
-) -> tuple[Tone, np.ndarray, float]:
-    """The first tone, unless another fits clearly better; the kernels; and their misfit, in the frames' units."""
-    best = None
-    for tone in tones:
-        share = progress.part(0, 0.85) if best is None else progress.part(0.85, 1)
-        planes, seen = stack.cut(region, tone, share.part(0, 0))
-        grey = planes.mean(axis=1)
-        unit = tone.slope(tone.encode(grey))
-        pyramid = burst_pyramid(grey, seen, noise * float(np.mean(unit)) / planes.shape[1] ** 0.5, robust)
-        kernels = joint_kernels(pyramid, side, share) if best is None else best[1]
-        misfit = Fusion.of(kernels, seen, robust).misfit(
-            grey, unit, share.part(1, 1) if best is None else share.part(0, 0.2)
-        )
-        if best is None:
-            best = tone, kernels, misfit
-        elif misfit < CLEARLY_BETTER * best[2]:
-            best = tone, pyramid.refine(0, kernels, share.part(0.2, 1), detail=DETAIL), misfit
-    assert best is not None
-    return best[0], centred(best[1], stack.reference), best[2]

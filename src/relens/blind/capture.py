@@ -99,7 +99,7 @@ def check_detail(name: str, grey: np.ndarray) -> None:
         if noise is None:
             noise = max(robust_deviation(bends), min(float(bends.std()), _quantum(bends)))
         # What chance gives the largest of so many bends, with room to spare.
-        if float(np.abs(bends).max()) > 7 * noise + 20 * rounding:
+        if float(np.abs(bends).max()) > (1.5 + np.sqrt(2 * np.log(bends.size))) * noise + 20 * rounding:
             return
         small, noise = shrunk(small, 2), noise * 0.6
     raise ValueError(

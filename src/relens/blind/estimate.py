@@ -22,7 +22,7 @@ from .variational import infer
 Method = Literal["map", "vb", "elbo"]
 Covariance = Literal["diagonal", "full"]
 
-GAMMA_DOUBT = 0.06  # a kernel found on encoded values suits them better by up to this much, whatever the truth
+GAMMA_DOUBT = 0.15  # a kernel found on encoded values suits them better by up to this much, whatever the truth
 
 
 @dataclass(frozen=True)

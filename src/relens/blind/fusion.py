@@ -6,6 +6,7 @@ ends in an ordinary deconvolution, with any prior. Where the frames' blurs have 
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy import fft
 
@@ -14,10 +15,12 @@ from ..core.kernel_step import central_lags, power, transfer_of
 from ..core.operators import Canvas
 from ..core.progress import SILENT, Progress
 from .alternation import GRADIENT, bridged
+from .defects import robust_deviation
 from .relevance import precision
 
 STIFFNESSES = (0.3, 0.06, 0.012, 0.003)  # of the rounds that complete the frames
 LAST_STIFFNESS = 2e-5
+GRAIN_WIDTH = 1.2
 OUTLIER = 6.0  # mean absolute residuals
 
 
@@ -60,23 +63,36 @@ class Fusion:
         residual = self._complete(frames - frames.mean(), progress)[1] / unit
         return self._usual(residual) * (np.pi / 2 * len(frames) / (len(frames) - 1)) ** 0.5
 
+    def grain(self, frames: np.ndarray, progress: Progress = SILENT) -> float:
+        """The white noise that is as strong as these frames' at the low frequencies that a blur lets through.
+
+        Demosaicking and compression move noise there, where an estimate from one frame cannot tell it from detail.
+        """
+        residual = self._complete(frames - frames.mean(), progress)[1]
+        smooth = np.stack([cv2.GaussianBlur(one, (0, 0), GRAIN_WIDTH) for one in residual])[self.seen > 0]
+        return robust_deviation(smooth) * 2 * GRAIN_WIDTH * (np.pi * len(frames) / (len(frames) - 1)) ** 0.5
+
     def _scene(self, whole: np.ndarray, stiffness: float) -> np.ndarray:
         gathered = (NUMPY.spectrum(whole, 2) * self.transfer.conj()).mean(axis=0, keepdims=True)
         return gathered / (self.passed + stiffness * GRADIENT.power(self.canvas.shape))
 
     def _complete(self, frames: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
         """The frames on the canvas, with their prediction where they saw nothing or something else; their residual."""
-        whole = bridged(NUMPY, frames, self.canvas.shape)
+        start = frames
+        if self.robust and len(frames) > 2:  # an intruder in the first mean would make all frames look wrong
+            median = np.median(frames, axis=0)
+            start = median + self._believed((frames - median) * self.seen)
+        whole = bridged(NUMPY, start, self.canvas.shape)
         for stiffness, _ in progress.each(STIFFNESSES):
             whole = NUMPY.from_spectrum(self._scene(whole, stiffness) * self.transfer, self.canvas.shape)
             inside = self.canvas(NUMPY, whole)
             residual = (frames - inside) * self.seen
-            if self.robust:
-                excess = residual * (1 / (OUTLIER * self._usual(residual) + 1e-30))
-                inside += residual * np.minimum(2 * precision(excess * excess, 1.0), 1) ** 2
-            else:
-                inside += residual
+            inside += self._believed(residual) if self.robust else residual
         return whole, residual
+
+    def _believed(self, residual: np.ndarray) -> np.ndarray:
+        excess = residual * (1 / (OUTLIER * self._usual(residual) + 1e-30))
+        return residual * np.minimum(2 * precision(excess * excess, 1.0), 1) ** 2
 
     def _usual(self, residual: np.ndarray) -> float:
         return float(np.abs(residual).sum() / self.seen.sum())

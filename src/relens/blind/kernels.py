@@ -32,13 +32,13 @@ def unit_sum(kernels: np.ndarray) -> np.ndarray:
     return np.where(sums > 0, kernels / np.maximum(sums, 1e-30), no_blur(*kernels.shape[:2])).astype(np.float32)
 
 
-def compact(kernels: np.ndarray) -> np.ndarray:
-    """Without the islands that hold next to nothing."""
+def compact(kernels: np.ndarray, stray: float = STRAY_MASS) -> np.ndarray:
+    """Without the islands that hold less than the share `stray`."""
     result = np.empty_like(kernels)
     for index, kernel in enumerate(kernels):
         islands, _ = ndimage.label(kernel > 1e-6 * kernel.max(), NEIGHBOURS)
         mass = np.bincount(islands.ravel(), kernel.ravel())
-        result[index] = kernel * (mass[islands] >= min(STRAY_MASS, mass.max()))
+        result[index] = kernel * (mass[islands] >= min(stray, mass.max()))
     return unit_sum(result)
 
 

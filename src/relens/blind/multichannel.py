@@ -1,17 +1,34 @@
 """The kernels of a burst's frames, estimated together."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
 from ..core.parallel import parallel_map
 from ..core.progress import Progress
-from .kernels import resized, unit_sum
+from .fusion import Fusion
+from .kernels import centred, resized, unit_sum
 from .pyramid import Pyramid
+from .regions import Region
 from .search import search
+from .stack import Stack
+from .tone import Tone
 
 DETAIL = 2.0  # the cross-relation holds the kernels, so fainter edges may speak too
 PHASES = np.array([0, 1 / 3, -1 / 3])
 PHASE_STEPS = 4
+GRAIN_SHARE = 0.8  # the rest is the kernels' own error
+CLEARLY_BETTER = 0.95  # of the misfit
+LASTING_ERROR = 0.3  # the share of the misfit's variance, beyond the noise, that does not average out
+
+
+class BurstBlur(NamedTuple):
+    kernels: np.ndarray
+    tone: Tone
+    noise: float  # of one grey frame, in the frames' units
+    error: float  # of one channel of the fused frames
 
 
 def burst_pyramid(grey: np.ndarray, seen: np.ndarray, noise: float, robust: bool) -> Pyramid:
@@ -19,11 +36,37 @@ def burst_pyramid(grey: np.ndarray, seen: np.ndarray, noise: float, robust: bool
     return Pyramid((grey - grey.mean()) / contrast, seen, noise / contrast, robust)
 
 
-def joint_kernels(pyramid: Pyramid, side: int, progress: Progress) -> np.ndarray:
-    """One kernel a frame, at most `side` across."""
-    kernels = search(pyramid, side, progress.part(0, 0.45))
-    return pyramid.refine(
-        0, _on_the_grid(pyramid, kernels, progress.part(0.45, 0.75)), progress.part(0.75, 1), detail=DETAIL
+def joint_kernels(
+    stack: Stack, region: Region, tones: list[Tone], side: int, noise: float, robust: bool, progress: Progress
+) -> BurstBlur:
+    """One kernel a frame, at most `side` across, under the first of the `tones`, unless the second clearly fits better.
+
+    `noise` is one channel's, in the frames' units.
+    """
+    values, seen = stack.cut(region, Tone(), progress.part(0, 0.01))
+    colours, tone = values.shape[1], tones[0]
+
+    def light(tone: Tone) -> tuple[np.ndarray, np.ndarray]:
+        grey = tone.decode(values).mean(axis=1)
+        return grey, tone.slope(tone.encode(grey))
+
+    grey, unit = light(tone)
+    noise /= colours**0.5
+    kernels = search(burst_pyramid(grey, seen, noise * float(unit.mean()), robust), side, progress.part(0.01, 0.5))
+    fusion = Fusion.of(kernels, seen, robust)
+    noise = max(noise, GRAIN_SHARE * fusion.grain(grey, progress.part(0.5, 0.53)) / float(unit.mean()))
+    misfits = [fusion.misfit(*light(one), share) for one, share in progress.part(0.53, 0.58).each(tones)]
+    if misfits[-1] < CLEARLY_BETTER * misfits[0]:
+        tone = tones[-1]
+        grey, unit = light(tone)
+    pyramid = burst_pyramid(grey, seen, noise * float(unit.mean()), robust)
+    kernels = pyramid.refine(
+        0, _on_the_grid(pyramid, kernels, progress.part(0.58, 0.8)), progress.part(0.8, 1), detail=DETAIL
+    )
+    # Colour noise is partly common to the channels, so one has less than √colours times the grey's.
+    lasting = LASTING_ERROR * max(min(misfits) ** 2 - noise**2, 0)
+    return BurstBlur(
+        centred(kernels, stack.reference), tone, noise, math.sqrt(colours**0.5 * noise**2 / len(grey) + lasting)
     )
 
 

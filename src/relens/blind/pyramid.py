@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.engines import NUMPY, NumpyEngine
 from ..core.progress import SILENT, Progress
-from .kernels import bounds, centroid, compact, enlarged, mosaic, odd
+from .kernels import STRAY_MASS, bounds, centroid, compact, enlarged, mosaic, odd
 from .regions import filled, informative_region, salience, shrunk
 from .schedule import RATIO, STEPS, alternation_at, coarsest_level, first_kernels, schedule_at, side_at
 
@@ -15,6 +15,7 @@ LEAST_WINDOW = 21  # room for a faint tail that coarser levels could not see
 LEAST_REGION = 384
 BURST_REGION = 288  # many frames say as much in less room
 FEW_FRAMES = 4
+BURST_STRAY_MASS = 0.06  # one frame's island would widen the window of all
 LARGEST_REGION = 1024
 REGION_PER_KERNEL = 6
 LEAST_TRUSTED = 0.3  # of the edges; with less, white is the subject rather than a flaw
@@ -84,10 +85,12 @@ class Pyramid:
         inputs["salience"] = salience(level.frames.mean(axis=0), side)
         inputs |= schedule_at(NUMPY, index, side, level.noise / len(kernels) ** 0.5, steps)
         inputs["threshold"] /= detail
-        run = NumpyEngine().begin(alternation_at(index, self.robust), inputs)
+        # A long blur's faint trail is lost unless the kernel step converges, above all where it first appears.
+        solver = replace(alternation_at(index, self.robust), kernel_iterations=40 if index >= 4 or side > 41 else 12)
+        run = NumpyEngine().begin(solver, inputs)
         for _, share in progress.each(range(steps)):
             share.show("psf", mosaic(run.advance(1).result()))
-        return compact(run.result())
+        return compact(run.result(), STRAY_MASS if len(kernels) == 1 else BURST_STRAY_MASS)
 
     def start(self, side: int, index: int, progress: Progress = SILENT) -> np.ndarray:
         """Kernels on the level `index`, from nothing, for a blur that is at most `side` across on level 0."""

@@ -16,6 +16,7 @@ from .stack import Stack
 from .tone import Tone
 
 TILE = 480
+HALOS_IN_A_TILE = 8
 SAMPLES_AT_ONCE = 16_000_000  # over all frames and threads
 LOCAL_STEPS = 3
 LEAST_CONTRAST = 0.3  # of the whole picture's: a flatter tile cannot tell its blur
@@ -36,7 +37,7 @@ class TiledFusion:
     def run(self, psf: np.ndarray, progress: Progress) -> np.ndarray:
         """The scene's light under the blur `psf`, as planes."""
         shape, halo = self.stack.shape, (self.kernels.shape[1] // 2 + 12,) * 2
-        size = fitting_tile(shape, halo, max(TILE, 8 * halo[0]) ** 2)
+        size = fitting_tile(shape, halo, max(TILE, HALOS_IN_A_TILE * halo[0]) ** 2)
         pieces, lock = tiles(shape, size, halo), threading.Lock()
         fused, total = np.zeros((self.stack.frames[0].shape[2], *shape), np.float32), np.zeros(shape, np.float32)
         feather = functools.reduce(

@@ -61,10 +61,11 @@ def improve_kernels(
     pull = xp.pad((central_lags(xp, slope, shape, sides) / mean + sparsity) * (1 / PENALTY), margins)
     start = xp.pad(kernels, margins)
     feasible = merged = start
+    offset = start + pull  # in the spectral solve, the slope makes even the first iterate a Newton step
     for _ in range(iterations):
-        free = xp.from_spectrum(xp.spectrum(feasible + feasible - merged - start, 2) * response, grid) + start
+        free = xp.from_spectrum(xp.spectrum(feasible + feasible - merged - offset, 2) * response, grid) + start
         merged = (free - feasible) * RELAXATION + merged
-        feasible = xp.maximum(merged - pull, 0.0) * support
+        feasible = xp.maximum(merged, 0.0) * support
     # The trace of the old kernels stands in if nothing is left.
     return normalised(xp, feasible[:, : sides[0], : sides[1]] + 1e-12 * kernels)
 
