@@ -50,8 +50,7 @@ class Shake:
                 raise ValueError(f"{name} is {value!r}; a gyroscope log needs it, as a number above 0")
         if not math.isfinite(readout):
             raise ValueError(f"readout is {readout!r}; give the rolling shutter's time in seconds, or 0")
-        if focal_length < max(shape[:2]) / 5:
-            raise ValueError(f"focal_length is {focal_length:g}; give it in pixels: millimetres / pixel pitch")
+        check_focal_length(focal_length, shape)
         span = exposure + abs(readout)
         times, rates = log.during(start, span)
         moments = np.linspace(0, span, MOMENTS + 1)
@@ -101,6 +100,11 @@ class Shake:
             cells = np.clip(corner.astype(int) + offset, 0, size - 1)
             np.add.at(psf, tuple(cells.T), np.where(offset, fraction, 1 - fraction).prod(1))
         return (psf / psf.sum()).astype(np.float32)
+
+
+def check_focal_length(length: float | None, shape: Sequence[int]) -> None:
+    if length is not None and length < max(shape[:2]) / 5:
+        raise ValueError(f"focal_length is {length:g}; give it in pixels: millimetres / pixel pitch")
 
 
 def rotation(vectors: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ..core.kernel_step import improve_kernels, transfer_of
 from ..core.progress import Progress
 from .patches import Patches, Quadratics, Scenes
 
-PULL = 0.15  # towards the neighbours, as a share of what an average patch says
+PULL = 1.0  # towards the neighbours, as a multiple of what an average patch says
 OVERLAP = 1.6  # a patch's side over its cell's
 LARGEST_PATCH = 320
 NEIGHBOURS = np.array([[1, 2, 1], [2, 0, 2], [1, 2, 1]], np.float32)[..., None, None] / 12

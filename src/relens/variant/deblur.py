@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from firmware_runtime.gyro import Shake
+from firmware_runtime.gyro import Shake, check_focal_length
 from firmware_runtime.gyro_log import GyroLog, read_gyro
 
 from ..blind import finish as uniform
@@ -180,6 +180,7 @@ def deblur_variant(
         raise ValueError(f"line_length is {line_length!r} and line_angle is {line_angle!r}; give both, or neither")
     checks.positive("strength", strength, or_zero=True)
     checks.positive("focal_length", focal_length)
+    check_focal_length(focal_length, planes.shape[1:])
     checks.count("cells", cells, most=16)
     checks.count("iterations", iterations)
     checks.fits_in_memory("deblurring", 4 * WORKING_COPIES * planes.size, "crop the picture")

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from ..blind.kernels import spread
 from ..blind.pyramid import Pyramid
+from ..blind.search import SHARP_SPREAD
 from ..core.progress import Progress
 from .cells import refine_cells
 from .grid import PsfGrid, cell_centres
@@ -39,9 +41,17 @@ def estimate_grid(
         grid = PsfGrid(kernels.reshape(*counts, *kernels.shape[1:]), rows, cols).trimmed()
     else:
         grid = search.run(single, progress.part(0, 0.85)).grid(shape, progress.part(0.85, 0.9)).trimmed()
+    return grid if _beats(grid, single, search, progress.part(0.9, 1)) else None
+
+
+def _beats(grid: PsfGrid, single: np.ndarray, search: ShakeSearch, progress: Progress) -> bool:
+    """Whether the grid explains the picture better than the single kernel does, and than its own middle kernel."""
+    shape, patches = search.pyramid.frames.shape[1:], search.patches(0, len(single))
+    centre = (np.array(shape) - 1) / 2
+    local = [grid.at(*point) for point in patches.places * math.hypot(*shape) / 2 + centre]
+    if single.size == 1 and max(map(spread, local)) < 1.5 * SHARP_SPREAD:  # sharp edges are not quite steps
+        return False
+    rivals = [local, [single] * len(local), [grid.at(*centre)] * len(local)]
     size = max(len(single), grid.psfs.shape[2])
-    patches = search.patches(0, len(single))
-    points = patches.places * math.hypot(*shape) / 2 + (np.array(shape) - 1) / 2
-    varying = patches.surprise([grid.at(*point) for point in points], size, progress.part(0.9, 0.95))
-    uniform = patches.surprise([single] * len(points), size, progress.part(0.95, 1))
-    return grid if uniform - varying > LEAST_GAIN else None
+    varying, *uniform = (patches.surprise(kernels, size, share) for kernels, share in progress.each(rivals))
+    return min(uniform) - varying > LEAST_GAIN

@@ -7,8 +7,6 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from firmware_runtime.tiling import Region
-
 from ..blind.tone import Tone
 from ..core import checks
 from ..core.noise import NoiseModel, noise_model
@@ -17,15 +15,15 @@ from ..core.progress import SILENT, Progress
 from ..restore.deconvolve import deconvolve
 from ..restore.energy import PSF_ERROR
 from ..restore.psf import motion_psf
-from .finding import find_regions
-from .lines import Line, measure_line, smoothed
+from .finding import PROOF, find_regions
+from .lines import Line, measure_line, smoothed, surroundings
 
 LONGEST = 200
 SMALLEST = 32
 MOST_REGIONS = 100
 MEASURED_SIDE = 512
 LEAST_NOISE = 0.01  # of the contrast: compression and an imperfect line leave this much
-LEAST_EVIDENCE = 3.0
+LEAST_EVIDENCE = 3.5  # for a region that the user has painted
 ROUNDS = 3
 DOUBT = 3.0  # how fast a pixel loses trust as its residual's power outgrows the noise's
 
@@ -62,11 +60,14 @@ def sharpen_objects(
     for label, share in progress.each(np.unique(labels[labels > 0]).tolist()):
         region = labels == label
         own = line or _measured(grey, region, longest, share.part(0, 0.3))
-        if own.evidence > LEAST_EVIDENCE:
+        if own.evidence > (PROOF if regions is None else LEAST_EVIDENCE):
             sharpen_region(light, region, own, noise, share.part(0.3, 1), **options)
             lines[label] = own
+        elif regions is None:
+            labels[region] = 0
     if tone.gamma != 1:
         result[:, labels > 0] = tone.encode(light[:, labels > 0])
+    progress(1)
     return result, labels, lines
 
 
@@ -94,12 +95,6 @@ def _measured(grey: np.ndarray, region: np.ndarray, longest: int | None, progres
     middle = tuple(slice(max(at - half, 0), at + half) for at in centre)
     part = middle if region[box][middle].mean() > 0.2 else (slice(None),) * 2
     return measure_line(grey[box][part], region[box][part], reach, progress)
-
-
-def surroundings(region: np.ndarray, margin: int) -> Region:
-    """The box round a region, with a margin."""
-    box = ndimage.find_objects(region.view(np.uint8))[0]
-    return tuple(slice(max(part.start - margin, 0), part.stop + margin) for part in box)
 
 
 def sharpen_region(

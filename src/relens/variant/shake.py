@@ -16,9 +16,9 @@ from .poses import Poses
 
 USUAL_WIDTH = 0.2  # a 48 mm lens on full frame
 LARGEST_WINDOW = 101  # a longer blur is estimated on a reduced picture
-MEETING_SIDE = 21  # rivals are judged on the level where the blur is about this large
+MEETING_SIDE = 13  # rivals are judged on the level where the blur is about this large
 INCUMBENT = 0.02  # in surprise: a start from nothing can gain this much by taking a pattern in the scene for blur
-STEPS, COARSE_STEPS = 8, 14
+STEPS = 12
 MOMENTUM = 0.4
 LEAST_PATCH = 72
 PATCH_PER_KERNEL = 3
@@ -40,10 +40,10 @@ class ShakeSearch:
         return Patches.of(self.pyramid, index, list(cells), size, side)
 
     def refine(self, poses: Poses, index: int, progress: Progress) -> Poses:
-        patches, steps = self.patches(index, poses.side), STEPS if poses.side > 25 or index == 0 else COARSE_STEPS
-        scenes = Scenes(patches, poses.kernels(patches.places), steps)
+        patches = self.patches(index, poses.side)
+        scenes = Scenes(patches, poses.kernels(patches.places), STEPS)
         ahead, find_width = poses, self.width is None and poses.side > 15
-        for _, share in progress.each(range(steps)):
+        for _, share in progress.each(range(STEPS)):
             fit = scenes.step(ahead.kernels(patches.places), share)
             before, poses = poses, ahead.improved(fit, patches.places, scenes.sparsity, find_width)
             density = np.maximum(poses.density + MOMENTUM * (poses.density - before.density), 0)
