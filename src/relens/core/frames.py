@@ -1,9 +1,9 @@
 """Stacks whose frames are made when they are asked for."""
 
 import math
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -32,9 +32,10 @@ class LazyFrames(ABC):
         if which is Ellipsis:
             whole = len(within) == self.ndim
             which, *within = within if whole else (slice(None), Ellipsis, *within)
-        chosen = np.asarray(range(len(self))[which], int) if isinstance(which, slice) else np.arange(len(self))[which]
-        if chosen.ndim == 0:
-            return self.frame(operator.index(chosen))[tuple(within)]
+        frames = range(len(self))
+        if isinstance(which, Integral):
+            return self.frame(frames[int(which)])[tuple(within)]
+        chosen = np.asarray(frames[which], int) if isinstance(which, slice) else np.arange(len(self))[np.ravel(which)]
         shape = (len(chosen), *np.broadcast_to(0, self.shape[1:])[tuple(within)].shape)
         checks.fits_in_memory(f"a stack of {len(chosen)} frames", math.prod(shape) * self.dtype.itemsize, "take fewer")
         stack = np.empty(shape, self.dtype)

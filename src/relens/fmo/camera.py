@@ -48,6 +48,7 @@ class Stabiliser:
         self.camera = Camera([np.eye(3)], [1.0])
         self.shrink, self.align = shrink, align and min(first.shape) >= 32
         self.noise = estimate_noise(first).sigma
+        self.aligner: Aligner | None = None
         self.jitter = 0.0  # how far edges have lately seemed to move when the camera had not
         self._set_key(first)
 
@@ -72,7 +73,7 @@ class Stabiliser:
 
     def _set_key(self, picture: np.ndarray) -> None:
         self.key, self.key_index = picture, len(self.camera.gains) - 1
-        self.aligner: Aligner | None = None
+        self.aligner = None
         self.detail = _detail(picture)
         self.edges = _cells(sum(cv2.Sobel(self.detail, -1, *order, scale=1 / 8) ** 2 for order in ((0, 1), (1, 0))))
         self.textured = self.edges > max(0.15 * self.noise**2, 0.01 * self.edges.max(), 1e-7)

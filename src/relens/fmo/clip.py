@@ -46,7 +46,7 @@ class Clip:
         if self.channels > 4:
             raise ValueError(f"{name} has {self.channels} channels; pass grey or colour frames, with at most 4")
         self.shrink = int(np.clip(round(math.sqrt(math.prod(sides) / SMALL_PIXELS)), 1, min(3, *sides)))
-        samples = [self._reduced(index) for index in range(min(self.length, 5))]
+        samples = [self._reduced(index) for index in sorted({(self.length - 1) * n // 4 for n in range(5)})]
         self.black = float(min(sample.min() for sample in samples))
         self.range = float(max(sample.max() for sample in samples)) - self.black or abs(self.black) or 1.0
         self.camera = Camera()

@@ -69,7 +69,8 @@ def follow(
             worth = fit.saved * (0.7 if faster else 1)
             if fits(fit) and clean and not elsewhere and worth > score:
                 best, score = fit, worth
-    if not fits(best) and gap == 1 and best.seen > 0.4 and len(trail.fits) > 2:
+    something_there = best.seen > 0.4 and best.explained > -5 and best.unrest < 3
+    if not fits(best) and something_there and gap == 1 and len(trail.fits) > 2:
         best = _recognise(clip, trail, heading, guess, leeway, look, footprints)
     if not fits(best):
         return None

@@ -1,6 +1,7 @@
 """One pass over a clip that finds and follows all its fast objects."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -34,16 +35,23 @@ class Localiser:
     def run(self, strokes: Sequence[np.ndarray], stabilise: bool) -> list[Trail]:
         """The trails in order of their start. With `strokes`, only those that they point at."""
         clip = self.clip
-        for index in range(clip.length):
-            self.progress(index / clip.length)
+
+        def changes(index: int) -> list[Blob]:
             clip.follow_camera(max(index + REACH, 2 * REACH), stabilise)
-            self.blobs[index] = explore(clip, index)
-            self.blobs.pop(index - LOOK_BACK - PROBATION - 3, None)
-            self._advance(index)
-            for stroke in strokes:
-                if stroke[0, 0] == index:
+            return explore(clip, index)
+
+        with ThreadPoolExecutor(1) as explorer:  # it works a frame ahead
+            coming = explorer.submit(changes, 0)
+            for index in range(clip.length):
+                self.progress(index / clip.length)
+                self.blobs[index] = coming.result()
+                self.blobs.pop(index - LOOK_BACK - PROBATION - 3, None)
+                if index + 1 < clip.length:
+                    coming = explorer.submit(changes, index + 1)
+                self._advance(index)
+                for stroke in (stroke for stroke in strokes if stroke[0, 0] == index):
                     self._point(index, stroke[:, 1] + 1j * stroke[:, 2])
-            self._explore(index)
+                self._explore(index)
         while self.active:
             self._finish(self.active[0])
         trails = _joined(sorted(self.finished, key=lambda trail: trail.first))

@@ -18,7 +18,7 @@ from .trajectory import KNOTS, MotionPrior, Trajectory
 from .views import Footprints, View, Window, cut_view
 
 SPRITE_FRAMES = 4
-SPIN_ROUNDS = 3
+SPIN_ROUNDS = 7
 ROUND = 0.7  # the least ratio of the axes of what may be a ball
 TURNING = 0.5  # a ball turns if that leaves less than this share of a still ball's cost
 
@@ -112,6 +112,7 @@ class Stretch:
         knots, count = self.trajectory.knots, 2 * len(self.trajectory.knots)
         self.prior.loosen()
         anchors, targets = self._anchors()
+        hold = 0.05 if len(self.spheres) == len(views) == len(self.streaks) else 0.3  # a sprite's centre can wander
         normal, pull = np.zeros((count + 1, count + 1)), np.zeros(count + 1)
         velocities = np.gradient(knots + self.drift(self.trajectory.times)) * KNOTS
         for view in views:
@@ -124,11 +125,11 @@ class Stretch:
             pull[rows] += spread.T @ found.pull
         normal[-1, -1] += 1 / (0.1 * self.exposure) ** 2 + (1e9 if self.exposure == 1 and pull[-1] > 0 else 0)
         for _ in range(3):
-            smooth = 0.3 * anchors + self.prior.precision()
+            smooth = hold * anchors + self.prior.precision()
             total = normal.copy()
             total[0:-1:2, 0:-1:2] += smooth
             total[1:-1:2, 1:-1:2] += smooth
-            step = np.linalg.solve(total, pull + np.append((0.3 * targets - smooth @ knots).view(float), 0))
+            step = np.linalg.solve(total, pull + np.append((hold * targets - smooth @ knots).view(float), 0))
             self.prior.update(knots + step[:-1].view(complex))
         self.trajectory = replace(self.trajectory, knots=knots + step[:-1].view(complex))
         self.exposure = float(np.clip(self.exposure + step[-1], LEAST_EXPOSURE, 1))
@@ -148,18 +149,20 @@ class Stretch:
             return [Exposure(view, self.times(view.index), self.path(view.index)) for view in views]
 
         spin, kept = search_spin(exposures(), radius, colour, progress) if guess is None else guess, self.spheres
+        left = math.inf
         for attempt in range(SPIN_ROUNDS):
             evidence = Evidence(exposures(), radius, colour, TEXTURE_DEGREE)
             spin = evidence.refine(spin, 3)
-            left = evidence.cost(spin) / evidence.cost(spin * 0)
+            earlier, left = left, evidence.cost(spin) / evidence.cost(spin * 0)
             sphere = evidence.solve(spin, float(np.clip(left / 0.05, 1, 6)))[0]  # a rougher fit earns less detail
             self.spheres = kept | dict.fromkeys((view.index for view in views), sphere)
             if attempt == 0 and (left > TURNING or self.misfit(views) > 0.75 * before):
                 self.spheres = kept
                 return math.inf
-            if attempt < SPIN_ROUNDS - 1:
-                self.refit(views)
-            if attempt == SPIN_ROUNDS - 2:
+            if attempt == SPIN_ROUNDS - 1 or (attempt > (guess is None) and earlier - left < 0.01):
+                break
+            self.refit(views)
+            if attempt == (guess is None):
                 radius = best_radius(exposures(), radius, colour, spin)
             progress(1)
         return left

@@ -32,12 +32,13 @@ def portrait(
     footprints: Footprints,
     engine: EngineName = "numpy",
     progress: Progress = SILENT,
+    reach: int = 1,
 ) -> np.ndarray:
     """The sprite in whole pixels, from this frame and from its neighbours, if the object has not tumbled."""
     model = flight.streaks[index]
     likeness = {
         other: _likeness(model.shape, flight.streaks[other].shape) * (1 if other == index else NEIGHBOUR)
-        for other in (index, index - 1, index + 1)
+        for other in sorted(range(index - reach, index + reach + 1), key=lambda other: other != index)
         if other in flight.streaks
     }
     shares = {other: share for other, share in likeness.items() if share > 0.05}

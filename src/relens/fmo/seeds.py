@@ -43,7 +43,7 @@ def chains(clip: Clip, recent: Sequence[Sequence[Blob]]) -> list[Chain]:
 def sprout(clip: Clip, chain: Chain, known: Footprints) -> Trail | None:
     """A trail through the chain, if one compact, opaque object explains it."""
     centres = [clip.camera.carry(blob.centre, blob.index, chain[1].index) for blob in chain]
-    velocities = np.gradient(centres, edge_order=len(chain) - 1)
+    velocities = np.gradient(centres, edge_order=2 if len(chain) > 2 else 1)
     steps = np.diff(centres)
     turn = float(np.angle(steps[-1] / steps[0])) if min(abs(steps)) > chain[1].width else 0.0
     streaks = {blob.index: first_guess(blob, step, clip.channels) for blob, step in zip(chain, velocities, strict=True)}

@@ -7,6 +7,7 @@ from scipy import fft, special
 
 from .views import Window
 
+AIRY_STEPS = 128
 SOFTNESS = 0.45  # cells: the blur of the lens and of the cell itself
 
 
@@ -35,16 +36,23 @@ def ellipse_spectra(window: Window, shape: np.ndarray) -> np.ndarray:
     rows, columns = frequencies(window.shape)
     (a, c), (_, b) = (shape / window.scale**2).tolist()
     determinant = a * b - c * c
-    radial = np.sqrt(a * rows**2 + b * columns**2 + 2 * c * rows * columns + 1e-3)
-    size = 2 * np.pi * determinant**0.5 * np.exp(-(SOFTNESS**2) / 2 * (rows**2 + columns**2))
-    airy = special.j1(radial) / radial
-    value, slope = size * airy, size * (special.j0(radial) - 2 * airy) / (2 * radial**2)
-    changes = [
-        value * (b / 2 / determinant) + slope * rows**2,
-        value * (a / 2 / determinant) + slope * columns**2,
-        value * (-c / determinant) + slope * (2 * rows * columns),
-    ]
-    return np.stack([value, *(change / window.scale**2 for change in changes)])
+    powers = np.stack(np.broadcast_arrays(rows**2, columns**2, 2 * rows * columns))
+    radial = np.sqrt(np.abs(a * powers[0] + b * powers[1] + c * powers[2]))
+    size = np.exp(-(SOFTNESS**2) / 2 * rows**2) * (np.exp(-(SOFTNESS**2) / 2 * columns**2) * determinant**0.5)
+    value, slope = _airy().take((radial * AIRY_STEPS + 0.5).astype(np.intp), axis=1, mode="clip") * size
+    growth = np.array([b / 2, a / 2, -c], np.float32)[:, None, None] / determinant
+    return np.concatenate([value[None], (value * growth + slope * powers) / window.scale**2])
+
+
+@functools.cache
+def _airy() -> np.ndarray:
+    """The unit disc's spectrum 2π·J₁(ρ)/ρ, and its derivative by ρ², as a table: Bessel functions are slow."""
+    radial = np.maximum(np.arange(200 * AIRY_STEPS) / AIRY_STEPS, 1e-3)
+    table = (
+        np.array([2 * special.j1(radial) / radial, (special.j0(radial) - 2 * special.j1(radial) / radial) / radial**2])
+        * np.pi
+    )
+    return (table * (radial < radial[-1])).astype(np.float32)
 
 
 def sprite_spectra(window: Window, sprites: np.ndarray) -> np.ndarray:

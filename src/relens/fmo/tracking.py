@@ -72,14 +72,14 @@ def _track(
     clip: Clip, trail: Trail, flight: Flight, footprints: Footprints, fps: float | None, diameter: float | None
 ) -> Track:
     fits = {index: trail.fits[index] for index in flight.spheres or trail.fits}
-    best = max(fits, key=lambda index: fits[index].saved * fits[index].explained * fits[index].seen)
+    best = max(fits, key=lambda index: fits[index].explained ** 5 * fits[index].seen * fits[index].clarity ** 0.3)
     if flight.spheres:
         sphere, radius = flight.spheres[best], float(np.median([ball.radius for ball in flight.spheres.values()]))
         sprite = sphere.sprites(np.array([best]), 1)[0]
         texture = from_planes(np.moveaxis(sphere.map() * clip.range + clip.black, -1, 0).astype(np.float32), clip.axis)
     else:
         radius = float(np.median([streak.radius for streak in flight.streaks.values()]))
-        sprite, texture = portrait(clip, flight, best, footprints), None
+        sprite, texture = portrait(clip, flight, best, footprints, reach=2), None
     frames, times = range(trail.first, trail.last + 1), find_bounces(flight.trajectory, radius) + flight.exposure / 2
     bounces = tuple(float(time) for time in times if {int(time - 0.2), int(time + 0.2)} <= trail.fits.keys())
     pixel_size = diameter and diameter / (2 * radius)

@@ -10,6 +10,7 @@ from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from ..core import checks
 from ..core.frames import LazyFrames
@@ -35,6 +36,7 @@ class Video(LazyFrames):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
+        self._converter = VideoReformatter()  # setting one up takes longer than using it
         self._container = av.open(str(path), container_options=LOCAL_ONLY)
         if not self._container.streams.video:
             raise ValueError(f"{path} holds no video stream; choose a file with pictures")
@@ -108,7 +110,11 @@ class Video(LazyFrames):
         frame: Any = self._current
         if frame is None:
             raise ValueError(f"{self.path} is truncated or damaged: frame {index} cannot be decoded")
-        return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+        return np.ascontiguousarray(
+            np.rot90(
+                self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray(), round(frame.rotation / 90)
+            )
+        )
 
 
 def open_video(path: PathLike) -> Video:
