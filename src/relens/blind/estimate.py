@@ -107,9 +107,9 @@ def find_blur(
     pyramid = capture.pyramid(tone)
     check_detail("image", capture.clean.mean(axis=0))
     first = progress.part(0, 1 if update is None else 0.5)
-    kernels = verdict(pyramid, search(pyramid, side, first.part(0, 0.85)), side, first.part(0.85, 0.9))
+    kernels = verdict(pyramid, search(pyramid, side, first.part(0, 0.7)), side, first.part(0.7, 0.75))
     if gamma is None and kernels.size > 1 and may_be_encoded(capture.planes):
-        tone, pyramid, kernels = _likelier_tone(capture, pyramid, kernels, first.part(0.9, 1))
+        tone, pyramid, kernels = _likelier_tone(capture, pyramid, kernels, first.part(0.75, 1))
     sharp, kernels = kernels.size == 1, centred(kernels, 0, side if fixed else None)
     blur = Blur(kernels[0], tone, capture.noise, None if update is None else np.zeros_like(kernels[0]))
     if update is not None and not sharp:
@@ -136,7 +136,9 @@ def _likelier_tone(
 
     to_beat = gain(plain, kernels[0])
     if gain(decoded, kernels[0]) > to_beat - GAMMA_DOUBT:
-        refined = decoded.refine(0, kernels, progress)
-        if gain(decoded, refined[0]) > to_beat:
-            return tone, decoded, refined
+        # On encoded values the first search may have gone astray, so the light also gets a fresh start.
+        rivals = [decoded.refine(0, kernels, progress.part(0, 0.3)), decoded.start(side, 0, progress.part(0.3, 1))]
+        gains = [gain(decoded, rival[0]) for rival in rivals]
+        if max(gains) > to_beat:
+            return tone, decoded, rivals[np.argmax(gains)]
     return Tone(), plain, kernels

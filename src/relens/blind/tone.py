@@ -28,7 +28,9 @@ class Tone:
         return self._curve(np.asarray(values, np.float32), self.gamma, TOE)
 
     def encode(self, light: np.ndarray) -> np.ndarray:
-        return self._curve(light, 1 / self.gamma, TOE**self.gamma)
+        """The curve is so steep at black that a slight undershoot would become a huge one: it stops there."""
+        values = self._curve(light, 1 / self.gamma, TOE**self.gamma)
+        return values if self.gamma == 1 else np.maximum(values, 0, out=values)
 
     def slope(self, values: Any) -> Any:
         """The light in one unit of value."""
