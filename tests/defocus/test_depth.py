@@ -142,6 +142,12 @@ def test_the_reference_sets_the_geometry():
     assert result.valid[4:, :-3].all()
 
 
+def test_one_jolt_in_a_long_sweep_is_not_taken_for_blur():
+    stack = plane(10.2, range(24), 1.5)
+    stack[10] = np.roll(stack[10], 1, 0)
+    assert psnr(depth_from_defocus(stack, reference=11).image[INNER], texture()[INNER]) > 32
+
+
 def test_hand_held_parallax_is_followed():
     radiance = photograph(160) + (texture(160) - 128) / 3
     depth = np.tile(np.sin(np.linspace(0, np.pi, 160)), (160, 1))

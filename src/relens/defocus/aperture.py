@@ -12,9 +12,9 @@ from .filters import smooth
 
 Aperture = Literal["disc", "gaussian"]
 
-PATCH = 64
-PATCHES = 120
-RINGS = 32
+PATCH = 40  # larger patches hold several depths, which passes for less blur
+PATCHES = 240
+RINGS = 24
 RADII = np.geomspace(0.15, 10, 29)  # the candidates for the blur between two compared slices
 WHITENING = 0.7  # radians a pixel: lower frequencies, which blur hardly touches, are turned down
 
@@ -68,7 +68,7 @@ def estimate_blur(
     @functools.cache
     def explained(offsets: tuple[float, ...]) -> np.ndarray:
         """H·Hᵀ/|H|² as (aperture, radius, depth, slice × slice × ring)."""
-        depths = np.linspace(max(offsets[0], -1), min(offsets[-1], 1), 25)
+        depths = np.linspace(max(offsets[0], -1), min(offsets[-1], 1), 49)
         phase = RADII[:, None, None, None] * (np.array(offsets) - depths[:, None])[..., None] * centres
         gains = np.array([transfer(aperture, phase) for aperture in apertures], np.float32)
         gains /= np.sqrt(np.square(gains).sum(axis=3, keepdims=True))
@@ -103,7 +103,7 @@ def _best_radius(misfit: np.ndarray, count: int) -> float:
 def _patches(grey: np.ndarray) -> np.ndarray:
     """Tapered patches of fine detail, spread over the frame, as (patch, slice, row, column)."""
     tall, wide = (min(PATCH, side) for side in grey.shape[1:])
-    number = min(PATCHES, 12_000 // len(grey))
+    number = min(PATCHES, 24_000 // len(grey))
     step = max(PATCH // 2, math.ceil(math.sqrt(grey[0].size / number)))
     taper = np.outer(np.hanning(tall + 2)[1:-1], np.hanning(wide + 2)[1:-1]).astype(np.float32)
 

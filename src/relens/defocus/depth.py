@@ -25,7 +25,7 @@ RIM = 12
 OWN_FOCUS, NEARBY_FOCUS = 0.4, 1.1
 TEMPERATURE = 0.07  # the rise of the pooled cost that makes a depth e times less likely
 POOLING, SNAPPING = 30, 10  # cells
-OPEN = 0.2  # of the sweep: with this deviation, the slices say nothing of a depth
+OPEN = 0.15  # of the sweep: with this deviation, the slices say nothing of a depth
 BORROWED = 0.1  # of the sweep: the usual error of a depth that comes from the surroundings
 SURFACE_WEIGHT, SURFACE_STEPS = 0.02, 40
 

@@ -66,7 +66,7 @@ def from_defocus(
 
     reach = max(2.5 / (sweep.blur * gap), 1.0)
     chain = refined(chain, grey, counted(visible), reach, progress.part(0.85, 0.95))
-    chain = steadied(chain, cell, sweep.blur * cell * np.ptp(stations))
+    chain = steadied(chain, cell, sweep.blur * cell * gap)
     weights = depth_weights(visible, sharpness, stack.seen, sweep, cell)
     progress(0.98)
     residual, channels = residual_blur(visible, weights, sweep, cell), stack.colours[0].shape[2]

@@ -17,8 +17,8 @@ from .filters import grey_of, local_range, resized, smooth
 MotionName = Literal["auto", "none", "similarity", "homography", "flow"]
 
 BLANK = 0.03  # of the usual slice's contrast
-# Less motion than this many pixels, and this share of the widest blur, is more likely the blur's doing.
-STILL, STILL_SHARE = 0.3, 0.02
+# Less motion than this many pixels, and this share of the change of blur, is more likely the blur's doing.
+STILL, STILL_SHARE = 0.3, 0.08
 SMALLEST_SIDE = 24
 PROBED, COARSE = 45_000, 1200  # pixels
 
@@ -127,10 +127,15 @@ def refined(chain: Chain, grey: np.ndarray, depth: np.ndarray, reach: float, pro
     return chain._replace(motions={k: corrections[at].then(chain.motions[k]) for at, k in enumerate(used)})
 
 
-def steadied(chain: Chain, cell: int, widest_blur: float = 0.0) -> Chain:
-    """The chain without its motions, if the camera stood still: the slices then need no resampling."""
-    if max(map(travel, chain.motions.values())) * cell > STILL + STILL_SHARE * widest_blur:
-        return chain
+def steadied(chain: Chain, cell: int, blur: float = 0.0) -> Chain:
+    """The chain without its motions, if the camera stood still: the slices then need no resampling.
+
+    `blur` is the radius, in pixels, that one slice adds.
+    """
+    for first, second in (*((chain.reference, index) for index in chain.motions), *itertools.pairwise(chain.motions)):
+        between = chain.motions[first].inverse().then(chain.motions[second])
+        if travel(between) * cell > STILL + STILL_SHARE * blur * abs(second - first):
+            return chain
     return chain._replace(motions=dict.fromkeys(chain.motions, chain.motions[chain.reference]))
 
 
