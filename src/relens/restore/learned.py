@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core import checks
 from ..core.engines import NUMPY
+from ..core.local_sums import with_local_sums
 from ..core.namespace import Array, Namespace
 from ..core.noise import Stabiliser, colours
 from ..core.noise.estimate import sample_sheets
@@ -66,6 +67,7 @@ def plan_learned_denoise(energy: Energy, planes: Any) -> Plan:
 
     def finish(xp: Namespace, result: Array, inputs: Inputs) -> Array:
         stable = inputs["stable"]
+        result = with_local_sums(xp, result, inputs["observed"])
         result = (slabs.inverse(result, stable.shape) if slabs else result) * inputs["unit"]
         restored = stabiliser.inverse(xp, mixed(basis.T, result) if joint else result, stable)
         return inputs["picture"] + (restored - inputs["picture"]) * inputs["share"]

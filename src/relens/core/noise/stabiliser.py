@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..local_sums import NEAR, local_mean
 from ..namespace import Array, Namespace
 from .model import Curve, NoiseModel
 
-AVERAGING = (1, 3, 4)  # the strides of the three-tap means that make up a local average
 HOT_MARGIN = 6.0  # in units of the noise
 
 
@@ -53,7 +53,7 @@ class Stabiliser:
     @property
     def reach(self) -> int:
         """In pixels, of both directions together."""
-        return 1 + sum(AVERAGING) * any(len(curve.levels) > 1 for curve in self.curves)
+        return 1 + sum(NEAR) * any(len(curve.levels) > 1 for curve in self.curves)
 
     @property
     def deviations(self) -> np.ndarray:
@@ -82,7 +82,8 @@ class Stabiliser:
             mean, noisy = restored[at : at + 1], stable[at : at + 1]
             levels, deviation = _backward(xp, mean, ramps)
             if ramps[0].slope or len(ramps) > 1:
-                levels = levels + _averaged(xp, _backward(xp, noisy, ramps)[0] - levels - deviation * (noisy - mean))
+                bias = _backward(xp, noisy, ramps)[0] - levels - deviation * (noisy - mean)
+                levels = levels + local_mean(xp, bias, NEAR)
             channels.append(self._unclipped(xp, levels, self.curves[at]))
         return _joined(xp, channels) * self.noise.sigma + self.origin
 
@@ -158,13 +159,6 @@ def _backward(xp: Namespace, stable: Array, ramps: list[_Ramp]) -> tuple[Array, 
 
 def _within(xp: Namespace, values: Array, length: float) -> Array:
     return xp.maximum(values, 0.0) if math.isinf(length) else xp.clip(values, 0.0, length)
-
-
-def _averaged(xp: Namespace, planes: Array) -> Array:
-    axes = range(max(planes.ndim - 2, 1), planes.ndim)
-    for axis, stride in itertools.product(axes, AVERAGING):
-        planes = planes + xp.shift(planes, axis, stride) + xp.shift(planes, axis, -stride)
-    return planes * 3.0 ** (-len(axes) * len(AVERAGING))
 
 
 def _joined(xp: Namespace, channels: list[Array]) -> Array:
