@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from .namespace import Array, Namespace
+from .namespace import Array, Namespace, along
 
 CLOSE = (1, 2)  # the strides of a mean that reaches 3 pixels
 NEAR = (1, 3, 4)  # of a bell that reaches 8
@@ -14,8 +14,10 @@ FAINTEST = 0.01  # the local power of detail, with noise of variance 1, from whi
 def local_mean(xp: Namespace, planes: Array, strides: Sequence[int]) -> Array:
     """Over the last two axes, as three-tap means at each of these strides."""
     axes = range(max(planes.ndim - 2, 1), planes.ndim)
+    planes = xp.pad(planes, [(sum(strides) * (axis in axes),) * 2 for axis in range(planes.ndim)], mode="symmetric")
     for axis, stride in itertools.product(axes, strides):
-        planes = planes + xp.shift(planes, axis, stride) + xp.shift(planes, axis, -stride)
+        before, after = planes[along(axis, 0, -2 * stride)], planes[along(axis, 2 * stride, None)]
+        planes = before + planes[along(axis, stride, -stride)] + after
     return planes * 3.0 ** (-len(axes) * len(strides))
 
 

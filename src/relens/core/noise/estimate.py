@@ -38,7 +38,7 @@ def estimate_noise(image: Any, *, channel_axis: int | None = None) -> NoiseModel
     --------
     >>> counts = np.random.default_rng(0).poisson(np.linspace(5, 200, 256), (256, 256))
     >>> estimate_noise(4 * counts).describe()
-    'σ 40.6, photon gain 4.03, white'
+    'σ 40.9, photon gain 4.05, white'
     """
     return noise_model(None, to_planes(image, channel_axis))
 
