@@ -21,8 +21,9 @@ DEGREES = 9.0  # Student's ν: pixels within √ν deviations keep their full we
 MISPLACEMENT = 0.5  # pixels: an estimated kernel misplaces edges by about this much
 LEAST_TRUST = 0.02
 CLIPPED_TRUST = 0.1
-LEAK_SHARE = 0.8
-LARGEST_LEAK = 0.2  # of the contrast
+NARROW = 0.025  # a kernel's sum of squares
+LEAK_GAIN = 1.5
+HARMLESS_LEAK, LARGEST_LEAK = 0.025, 0.2  # of the contrast
 
 
 def finish(
@@ -34,16 +35,20 @@ def finish(
     unit = float(tone.slope(level_and_contrast(capture.clean)[0]))
     sigma = max(capture.noise * unit, PSF_ERROR * contrast)
     trust, relevance = None, np.ones(light.shape[1:], np.float32)
+    region = (slice(None), *informative_region(light[len(light) // 2], max(512, 4 * len(psf))))
+    sample = light[region]
     if capture.robust:
         white = float(tone.decode([[capture.white]])[0, 0])
         light = predicted_frame(light, psf, sigma, white, capture.usable, engine, progress.part(0, 0.4))
+        sample = np.where((sample >= white) | ~capture.usable[region[1:]], light[region], sample)
         trust, progress = _weigh(capture, tone, light, sigma, relevance), progress.part(0.4, 1)
 
-    grey = light.mean(axis=0)
-    leak = LEAK_SHARE * model_error(grey[informative_region(grey, max(512, 4 * len(psf)))], psf)
+    # `deconvolve` expects a wide kernel to average noise away, but the kernel's own error stays.
+    width = max(NARROW / float(np.sum(psf * psf)), 1) ** (1 / 3)
+    leak = LEAK_GAIN * (width * model_error(sample.mean(axis=0), psf) - HARMLESS_LEAK * contrast)
     leak = min(leak, LARGEST_LEAK * contrast)
     if trust is not None and leak > sigma and np.isfinite(capture.white):
-        trust *= _round_the_lights(capture, psf, max((sigma / leak) ** 3, LEAST_TRUST))
+        trust *= _round_the_lights(capture, psf, max((PSF_ERROR * contrast / leak) ** 2, LEAST_TRUST))
     if tone.gamma != 1:
         evened = tone.evenness(capture.clean)
         trust = evened if trust is None else np.multiply(trust, evened, out=trust)

@@ -18,7 +18,7 @@ from .streaks import streak_kernel
 SIDE_STEP = 1.6
 LEAST_RIVAL = 23
 JUDGED_SIDE = 81  # rivals meet on the finest level where no kernel is larger
-SIZE_PRICE = 0.02  # a tail along the scene's own edges costs nothing else
+SIZE_PRICE = 0.02  # in a burst, where a tail that all kernels share costs nothing else
 NOTABLE_CLIPPING = 1e-3  # of the pixels
 STREAK_REGION = 1200
 STREAK_CREDIT = 0.15  # agreeing streaks are evidence of their own
@@ -49,7 +49,7 @@ def search(pyramid: Pyramid, side: int, progress: Progress) -> np.ndarray:
     def judge(rival: np.ndarray, share: Progress) -> float:
         witnesses = share.each(range(0, count, math.ceil(count / FEW_FRAMES)))
         scores = [surprise(level.frame(index), rival[index], side_at(meeting, side)) for index, _ in witnesses]
-        return float(np.mean(scores)) + SIZE_PRICE * math.log(rival.shape[1])
+        return float(np.mean(scores)) + (count > 1) * SIZE_PRICE * math.log(rival.shape[1])
 
     best = np.argmin(parallel_map(judge, rivals, progress.part(0.5, 0.6)))
     return starts[best][0].descend(rivals[best], side, meeting, 0, progress.part(0.6, 1))
