@@ -50,10 +50,11 @@ def test_a_softer_lens_is_found_softer():
     assert blurs[1] - blurs[0] > 0.08
 
 
-def test_frames_that_skip_pixels_are_not_oversharpened():
+@pytest.mark.parametrize("blind", [False, True])
+def test_frames_that_skip_pixels_are_not_oversharpened(blind):
     scene = data.camera()[100:256, 200:356].astype(np.float32)
     frames = np.stack([scene[3 + y : 147 + y : 3, 3 + x : 147 + x : 3] for y in (1, 0, 2) for x in (1, 0, 2)])
-    better, result = gain(frames, scene[3:147, 3:147], 3)
+    better, result = gain(frames, scene[3:147, 3:147], 3, blind=blind)
     assert result.aperture < 1
     assert better > 3
 
@@ -76,6 +77,11 @@ def test_never_worse_than_bicubic(frames):
 def test_two_compressed_frames_do_not_overfit_a_fine_grid():
     scene = np.ascontiguousarray(data.astronaut()[:216, 100:316])
     assert gain(compressed(hand_held(scene, 3, 2)[0]), scene, 3)[0] > 0
+
+
+def test_few_frames_do_not_sharpen_a_soft_scene_much():
+    scene = cv2.GaussianBlur(GREY, (0, 0), 1.5)
+    assert gain(hand_held(scene, 4, 7, blur=0.2, noise=0.5)[0], scene, 4)[1].blur < 0.3
 
 
 def test_bad_frames_and_exposure_cost_little():

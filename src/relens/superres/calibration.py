@@ -22,6 +22,7 @@ SHARED_ERROR = 0.15  # what frames that lie alike get wrong alike
 DROWNING = 0.25  # the fused noise that hides the finest detail
 
 DENOISING = 1.2  # times the strength at scale 1, where there is no fine detail to spare
+PAIRED = 0.7  # the share of two frames' difference that is noise, and not aliasing or interpolation
 INERTIA = 0.8  # the share of the last video frame's estimates that is kept
 
 
@@ -49,7 +50,7 @@ class Calibration:
         if not (known or blind):
             # With fewer samples than unknowns, residuals show little of the noise; the frames' differences still do.
             shortage = min(max(self.first.scale**2 / self.count - 1, 0), 1)
-            self.least = max(self.least, shortage * fusion.paired_noise)
+            self.least = max(self.least, shortage * PAIRED * fusion.paired_noise)
             fusion.settings = replace(self.first, noise=self._noise_without_blur(fusion, progress.part(0.1, 0.3)))
             if fusion.settings.noise > 1.5 * self.first.noise:  # compression hides its errors from one frame
                 fusion.compare()
@@ -82,6 +83,8 @@ class Calibration:
         confidence = min(2 * self.variety, 1) * min((self.count - 1) / 4, 1)
         confidence /= 1 + (settings.noise / (DROWNING * settings.palette.slope)) ** 4 / self.count**2
         blur, aperture = estimate_blur(fusion.canvas(NUMPY, fusion.scene)[0], settings.scale, confidence)
+        if blur > settings.blur:  # too few samples make a picture soft as well, and too much sharpening does most harm
+            blur = settings.blur + (blur - settings.blur) * min(self.count / settings.scale**2, 1) ** 2
         kernels = settings.kernels
         if kernels is not None and blur > settings.blur:  # what all frames share is missing from their kernels
             kernels = through_lens(kernels, math.sqrt(blur**2 - settings.blur**2), settings.scale)

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -27,6 +28,7 @@ WHOLE_TILE, TILE = 450_000, 160_000  # fine pixels: a picture up to the first si
 MOST_SAMPLES = 4_000_000  # frames' pixels in a tile
 MOST_THREADS = 8  # this bounds the working memory
 ROUNDS, LAST_STEPS = 2, 12
+SHARP_LENS = 0.2  # of the frames' pixels
 ALONE = 1.5  # frames' worth of samples
 
 
@@ -54,12 +56,10 @@ class Reconstruction:
     def run(self) -> SuperResolution:
         options, anchor = self.options, self.frames[self.reference]
         pieces, motions = self._tiles(), [found.motion for found in self.found]
-        calibration = Calibration(anchor, options, self.model, self.shares, variety(motions, self.shares))
         pilot = max(pieces, key=lambda tile: _detail(anchor[tile.source]))
         piloting = (0.45 if options.psf_size is None else 0.8) / math.sqrt(len(pieces))
-        first = self._fusion(pilot, calibration.first)
         with fft.set_workers(CORES):
-            calibration.run(first, self.progress.part(0, piloting))
+            first = self._calibrated(pilot, options, self.progress.part(0, piloting))
         if self.earlier is not None:
             first.settings = steadied(first.settings, self.earlier)
         settings, scale = first.settings, int(options.scale)
@@ -95,6 +95,21 @@ class Reconstruction:
         depth = max(self.frames[0].shape[2] / 3, 1) * (max(count / 8, 1) if options.psf_size else 1)
         pixels = (WHOLE_TILE if math.prod(shape) * area <= WHOLE_TILE else TILE) / (area * depth)
         return tiles(shape, fitting_tile(shape, halo, int(min(pixels, MOST_SAMPLES // count))), halo)
+
+    def _calibrated(self, tile: Tile, options: Options, progress: Progress) -> Fusion:
+        if options.psf_size is not None and options.blur is None:
+            # Kernels can only add to the camera's blur, so one that is sharper than usual must be known first.
+            plain = self._calibrated(tile, replace(options, psf_size=None), progress.part(0, 0.1))
+            if plain.settings.aperture < 1:  # sharper than a pixel's area allows, so not shaken
+                return plain
+            progress = progress.part(0.1, 1)
+            if plain.settings.blur < SHARP_LENS:
+                options = replace(options, blur=plain.settings.blur)
+        spread = variety([found.motion for found in self.found], self.shares)
+        calibration = Calibration(self.frames[self.reference], options, self.model, self.shares, spread)
+        fusion = self._fusion(tile, calibration.first)
+        calibration.run(fusion, progress)
+        return fusion
 
     def _fusion(self, tile: Tile, settings: Settings) -> Fusion:
         views = (

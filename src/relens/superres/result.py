@@ -33,7 +33,7 @@ class SuperResolution:
     aperture
         The share of a pixel's side that gathers light: under 1 for frames that were shrunk by skipping pixels.
     psfs
-        Each frame's kernel on the fine grid, if they were estimated.
+        Each frame's kernel on the fine grid. None without `blind`, or if the frames are too sharp to have any.
     """
 
     image: np.ndarray
