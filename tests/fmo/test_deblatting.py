@@ -65,10 +65,12 @@ def test_deblat_follows_a_bounce_in_the_stroke_s_direction():
 
 
 def test_deblat_shrugs_off_stray_pixels():
-    frame, rng = film([BALL], 1)[0], np.random.default_rng(0)
-    clean = deblat(frame, scene())
-    frame[50:80, 20:90][rng.random((30, 70)) < 0.02] = 255
-    assert rms((deblat(frame, scene()).appearance - clean.appearance) * clean.mask[..., None]) < 12
+    clean, box = filmed(scene(), [BALL], 0, 1), np.s_[50:80, 20:90]
+    frame = film([BALL], 1)[0]
+    frame[box][np.random.default_rng(0).random((30, 70)) < 0.03] = 255
+    found = deblat(frame, scene())
+    bias = (composite(scene(), found.blur, found.mask, found.appearance) - clean)[box].mean()
+    assert abs(bias) < 0.25 * (frame - clean)[box].mean()  # least squares would take up nearly all of it
 
 
 @pytest.mark.parametrize("engine", ["jax", "onnx"])
@@ -135,5 +137,6 @@ def test_an_ellipse_s_spectrum_and_its_slopes():
     spectra = ellipse_spectra(window, shape)
     assert pictures(window, spectra[0]).sum() * 4 == pytest.approx(np.pi * np.sqrt(np.linalg.det(shape)), rel=1e-3)
     for slope, step in zip(spectra[1:], ([[1, 0], [0, 0]], [[0, 0], [0, 1]], [[0, 1], [1, 0]]), strict=True):
-        difference = (ellipse_spectra(window, shape + step)[0] - ellipse_spectra(window, shape - step)[0]) / 2
-        assert np.abs(difference - slope).max() < 0.01 * np.abs(slope).max()
+        larger, smaller = (ellipse_spectra(window, shape + np.multiply(step, by))[0] for by in (8, -8))
+        difference = (larger - smaller) / 16
+        assert np.abs(difference - slope).max() < 0.03 * np.abs(slope).max()

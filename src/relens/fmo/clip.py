@@ -40,7 +40,7 @@ class Clip:
         self.axis = None if axis is None else axis % 4 - 1
         self.length = shape[0]
         self.frame = functools.lru_cache(CACHED_FRAMES)(self._read)
-        self.small = functools.lru_cache(12)(self._shrink)
+        self.small = functools.lru_cache(CACHED_FRAMES)(self._shrink)
         *sides, self.channels = self.frame(0).shape
         self.shape = (sides[0], sides[1])
         if self.channels > 4:
@@ -54,6 +54,11 @@ class Clip:
 
     def levels(self, pixels: np.ndarray) -> np.ndarray:
         return np.atleast_3d((pixels - np.float32(self.black)) * np.float32(1 / self.range))
+
+    def forget(self) -> None:
+        """Free the cached frames now, rather than when the garbage collector comes round."""
+        self.frame.cache_clear()
+        self.small.cache_clear()
 
     def follow_camera(self, last: int, stabilise: bool = True) -> None:
         """Extend `camera` up to this frame."""

@@ -57,13 +57,15 @@ class _Draft:
         self.spheres |= stretch.spheres
 
     def flight(self) -> Flight:
-        streaks = {index: self.trail.fits[index].streak for index in sorted(self.trail.fits)}
         trajectory = Trajectory(self.trail.first - 1.0, self.sums / self.weights)
-        return Flight(streaks, trajectory, self.drift, float(np.median(self.exposures)), self.spheres)
+        return Flight(self.trail.streaks, trajectory, self.drift, float(np.median(self.exposures)), self.spheres)
 
 
 def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progress) -> list[Flight]:
-    footprints = footprints_of({index: fit.streak for index, fit in trail.fits.items()} for trail in trails)
+    footprints = footprints_of(trail.streaks for trail in trails)
+    for trail, _ in progress.part(0, 0.1).each(trails):
+        _try_longer_exposure(clip, trail, footprints)
+    footprints = footprints_of(trail.streaks for trail in trails)
     drafts, jobs, plain = [], [], list[Streak]()
     for trail in trails:
         indices, count = sorted(trail.fits), (trail.last - trail.first + 2) * KNOTS + 1
@@ -71,7 +73,7 @@ def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progr
         pieces = max(1, math.ceil((len(indices) - 1) / (STRETCH - 1)))
         ends = np.linspace(0, len(indices) - 1, pieces + 1).round().astype(int)
         jobs += [(indices[ends[piece] : ends[piece + 1] + 1], drafts[-1]) for piece in range(pieces)]
-    for (indices, draft), share in progress.each(sorted(jobs, key=lambda job: job[0][0])):
+    for (indices, draft), share in progress.part(0.1, 1).each(sorted(jobs, key=lambda job: job[0][0])):
         stretch = Stretch.of({i: draft.trail.fits[i].streak for i in indices}, draft.drift, draft.exposure)
         views = stretch.views(clip, footprints)
         stretch.learn(views)
@@ -87,6 +89,22 @@ def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progr
             stretch.refit(views)
         draft.add(stretch)
     return [draft.flight() for draft in drafts]
+
+
+def _try_longer_exposure(clip: Clip, trail: Trail, footprints: Footprints) -> None:
+    """A longer object can make up for too short a streak, but not the reverse. So a tie goes to the longer streak."""
+    exposure, streaks = trail.exposure(), trail.streaks
+    if exposure > 0.9 or len(streaks) < 3:
+        return
+    first, by = max(len(streaks) // 2 - 2, 0), min(1.5, 1 / exposure)
+    few, drift = dict(list(streaks.items())[first : first + 5]), _drift(clip, trail)
+    as_found = Stretch.of(few, drift, exposure)
+    longer = Stretch.of({index: streak.lengthened(by) for index, streak in few.items()}, drift, exposure * by)
+    views = longer.views(clip, footprints)
+    for stretch in (as_found, longer):
+        stretch.learn(views)
+    if longer.misfit(views) < 1.05 * as_found.misfit(views):
+        trail.fits = {index: fit._replace(streak=fit.streak.lengthened(by)) for index, fit in trail.fits.items()}
 
 
 def _find_spin(stretch: Stretch, views: list[View], draft: _Draft, progress: Progress) -> None:

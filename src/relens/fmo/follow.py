@@ -49,7 +49,7 @@ def follow(
         )
 
     least, most = np.linalg.eigvalsh(guess.shape)
-    leeway = Leeway(gap * (0.15 * speed + 0.4 * radius), 0.1 * abs(guess.chord) + 0.25 * radius, 0.1 * speed + 1)
+    leeway = Leeway(gap * (0.15 * speed + 0.4 * radius), 0.15 * abs(guess.chord) + 0.4 * radius, 0.1 * speed + 1)
     leeway = leeway._replace(oval=0.15) if least > 0.4 * most else leeway
     view = look(guess.window())
     tilts = (0, -0.2, 0.2) if least < 0.05 * most else (0,)  # a rod's streak tells its tilt only from close by

@@ -22,13 +22,13 @@ def streak_at_blob(clip: Clip, blob: Blob) -> Fit:
     if best.explained > 0.8 and abs(best.streak.bend) < 3 * best.streak.radius:
         return best
     round_ = np.eye(2) * 0.6 * blob.variance(blob.axis * 1j)
+    vees = []
     for along in blob.axis * 1j ** np.arange(4):
         span, depth = (way * math.sqrt(10 * blob.variance(way)) for way in (along, along * 1j))
         vee = Streak(blob.centre + depth / 2, span + 2 * depth, round_, guess.colour, kink=-4 * depth)
-        fit = _fit(clip, blob.index, vee, lambda _: ())
-        if fit.explained > max(0.85, best.explained) and fit.saved > 1.03 * best.saved:
-            best = fit
-    return best
+        vees.append(_fit(clip, blob.index, vee, lambda _: (), again=0))
+    fit = _fit(clip, blob.index, max(vees, key=lambda fit: fit.saved).streak, lambda _: ())
+    return fit if fit.explained > max(0.85, best.explained) and fit.saved > 1.03 * best.saved else best
 
 
 def streak_at_stroke(clip: Clip, index: int, stroke: np.ndarray, known: Footprints) -> Fit:
@@ -70,7 +70,7 @@ def checked_stroke(stroke: Any, shape: tuple[int, ...]) -> np.ndarray:
     return points
 
 
-def _fit(clip: Clip, index: int, guess: Streak, known: Footprints) -> Fit:
+def _fit(clip: Clip, index: int, guess: Streak, known: Footprints, again: int = 4) -> Fit:
     """Again while that helps, since a fit may leave the window that its guess needed."""
 
     def once(streak: Streak) -> Fit:
@@ -78,7 +78,7 @@ def _fit(clip: Clip, index: int, guess: Streak, known: Footprints) -> Fit:
         return fit_unknown(view, streak)
 
     fit = once(guess)
-    for _ in range(4):
+    for _ in range(again):
         before, fit = fit, once(fit.streak)
         if fit.saved < 1.02 * before.saved:
             break

@@ -7,7 +7,7 @@ from scipy import fft, special
 
 from .views import Window
 
-AIRY_STEPS = 128
+AIRY_STEPS = 512
 SOFTNESS = 0.45  # cells: the blur of the lens and of the cell itself
 
 
@@ -47,7 +47,7 @@ def ellipse_spectra(window: Window, shape: np.ndarray) -> np.ndarray:
 @functools.cache
 def _airy() -> np.ndarray:
     """The unit disc's spectrum 2π·J₁(ρ)/ρ, and its derivative by ρ², as a table: Bessel functions are slow."""
-    radial = np.maximum(np.arange(200 * AIRY_STEPS) / AIRY_STEPS, 1e-3)
+    radial = np.maximum(np.arange(100 * AIRY_STEPS) / AIRY_STEPS, 1e-3)
     table = (
         np.array([2 * special.j1(radial) / radial, (special.j0(radial) - 2 * special.j1(radial) / radial) / radial**2])
         * np.pi

@@ -64,6 +64,7 @@ def track_fmos(
     footprints, fps = footprints_of(flight.streaks for flight in flights), fps or getattr(video, "fps", None)
     pairs = report.part(0.95, 1).each(list(zip(trails, flights, strict=True)))
     tracks = tuple(_track(clip, trail, flight, footprints, fps, diameter) for (trail, flight), _ in pairs)
+    clip.forget()
     report(1)
     return Tracks(tracks, (clip.length, *clip.shape), clip.camera)
 

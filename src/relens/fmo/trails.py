@@ -32,6 +32,10 @@ class Trail:
     def last(self) -> int:
         return max(self.fits)
 
+    @property
+    def streaks(self) -> dict[int, Streak]:
+        return {index: self.fits[index].streak for index in sorted(self.fits)}
+
     def ends(self, sign: int) -> bool:
         """Whether it has come to rest, or latched on to a limb or some other thing that is always changing."""
         fits = [fit for _, fit in self.latest(sign, 5)]

@@ -71,7 +71,7 @@ class Window:
         widest = max(np.diag(footprint.shape).max() for footprint in footprints) ** 0.5
         sides = np.maximum(sides, 2 * ROOM * widest / scale + 4)  # a square sprite must fit in
         rows, columns = (fft.next_fast_len(int(side), real=True) for side in sides)
-        corners = [np.round((low + high - np.array([rows, columns]) * scale) / 2) for low, high in boxes]
+        corners = [np.round(((low + high) / scale - (rows, columns)) / 2) * scale for low, high in boxes]
         return [Window(complex(*corner), (rows, columns), scale) for corner in corners]
 
     def cells(self, points: np.ndarray) -> np.ndarray:
@@ -143,18 +143,25 @@ def cut_view(clip: Clip, index: int, window: Window, footprints: Footprints, oth
 
 def _cut(clip: Clip, source: int, index: int, window: Window) -> np.ndarray:
     """A window of frame `index` as frame `source` saw it."""
-    (rows, columns), top, left = window.shape, int(window.origin.real), int(window.origin.imag)
-    shift, frame = np.array([[1.0, 0, left], [0, 1, top], [0, 0, 1]]), clip.frame(source)
-    motion, size = clip.camera.between(index, source), (columns * window.scale, rows * window.scale)
-    flags, border = cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-    crop = frame[max(top, 0) : max(top + size[1], 0), max(left, 0) : max(left + size[0], 0)]
+    motion = clip.camera.between(index, source)
+    step = clip.shrink if motion is None and window.scale % clip.shrink == 0 else 1  # the small picture is quicker
+    frame = clip.frame(source) if step == 1 else clip.small(source)
+    top, left = int(window.origin.real) // step, int(window.origin.imag) // step
+    width, height = size = tuple(side * window.scale // step for side in window.shape[::-1])
+    shift, flags, border = (
+        np.array([[1.0, 0, left], [0, 1, top], [0, 0, 1]]),
+        cv2.WARP_INVERSE_MAP,
+        cv2.BORDER_REPLICATE,
+    )
+    crop = frame[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
     if motion is not None:
         flags |= cv2.INTER_CUBIC if window.scale < 3 else cv2.INTER_LINEAR
         crop = cv2.warpPerspective(frame, motion @ shift, size, None, flags, border)
     elif crop.shape[1::-1] != size:
         crop = cv2.warpAffine(frame, shift[:2], size, None, flags | cv2.INTER_NEAREST, border)
-    small = cv2.resize(crop.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
-    return clip.levels(np.array(cv2.split(small))) * np.float32(clip.camera.gains[index] / clip.camera.gains[source])
+    cells = cv2.resize(np.asarray(crop, np.float32), window.shape[::-1], interpolation=cv2.INTER_AREA)
+    planes, gain = np.array(cv2.split(cells)), clip.camera.gains[index] / clip.camera.gains[source]
+    return (clip.levels(planes) if step == 1 else planes) * np.float32(gain)
 
 
 def _inside(clip: Clip, places: np.ndarray) -> np.ndarray:

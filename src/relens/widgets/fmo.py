@@ -106,6 +106,7 @@ class TrackWidget(_ObjectWidget):
         cells = [["" if cell is None else f"{round(cell, 3):g}" for cell in row] for row in rows]
         self.controls["table"].value = (cells, range(len(cells)), names)
         self.controls["table"].native.verticalHeader().hide()
+        self.controls["table"].native.resizeColumnsToContents()
         self.show_control("table", bool(tracks))
         self.say(str(tracks))
         if not tracks:
