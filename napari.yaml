@@ -57,6 +57,9 @@ contributions:
     - id: napari-relens.posterior
       title: Uncertainty (Monte Carlo)
       python_name: relens.widgets.mrf:PosteriorWidget
+    - id: napari-relens.export
+      title: Export for device
+      python_name: relens.widgets.device_export:ExportWidget
     - id: napari-relens.device
       title: Run as the device would
       python_name: relens.widgets.device:DeviceWidget
@@ -118,6 +121,7 @@ contributions:
     - {command: napari-relens.choose_weight, display_name: Choose the weight}
     - {command: napari-relens.weak_membrane, display_name: Edges (weak membrane)}
     - {command: napari-relens.posterior, display_name: Uncertainty (Monte Carlo)}
+    - {command: napari-relens.export, display_name: Export for device}
     - {command: napari-relens.device, display_name: Run as the device would}
   menus:
     napari/layers/filter:
@@ -142,6 +146,7 @@ contributions:
     napari/layers/measure:
       - command: napari-relens.choose_weight
       - command: napari-relens.posterior
+      - command: napari-relens.export
       - command: napari-relens.device
     napari/layers/segment:
       - command: napari-relens.weak_membrane

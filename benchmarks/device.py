@@ -64,8 +64,8 @@ def jobs():
     dead, (radiance, depth) = RNG.random(PHOTO.shape[:2]) < 0.1, still_life()
     sweep = captured(breathing(photographed(radiance, depth, np.linspace(0, 1, 5), 7.0), RNG), 2)
     return [
-        ("denoise", noisy, PHOTO, {}),
         ("denoise", noisy, PHOTO, {"prior": "tv"}),
+        ("denoise", noisy, PHOTO, {"prior": "learned"}),
         ("deconvolve", shaken, PHOTO, {"psf": SHAKE}),
         ("deconvolve", shaken, PHOTO, {"psf": SHAKE, "prior": "learned"}),
         ("blind_deconvolve", shaken, PHOTO, {"psf_size": 19}),

@@ -45,7 +45,7 @@ def _denoise_16_bit():
 
 
 def _denoise_learned():
-    return Case("denoise", captured(COLOUR, 15)[:, :117], COLOUR[:, :117], 96, {"channel_axis": -1})
+    return Case("denoise", captured(COLOUR, 15)[:, :117], COLOUR[:, :117], 96, {"channel_axis": -1, "prior": "learned"})
 
 
 def _deconvolve_learned():

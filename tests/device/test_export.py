@@ -177,7 +177,8 @@ def test_a_time_budget_chooses_the_steps(tmp_path, monkeypatch):
     monkeypatch.setattr(budget, "_frame_seconds", seconds)
     like = captured(GREY, 10)
     assert exported(tmp_path, "denoise", like=like, seconds=0.5, slowdown=5).manifest.iterations in (9, 10)
-    assert "prior" not in exported(tmp_path, "denoise", like=like, seconds=5).manifest.options
+    with pytest.raises(ValueError, match="cheaper method"):
+        exported(tmp_path, "denoise", like=like, prior="learned", seconds=0.5)
 
 
 @pytest.mark.parametrize(

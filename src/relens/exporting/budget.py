@@ -41,8 +41,6 @@ class Budget:
             needed = self.slowdown * _frame_seconds(model, manifest, draft.size)
             if needed <= self.seconds:
                 return model
-            if not draft.adjustable and draft.cheaper is not None:
-                return self.fit(draft.cheaper(), tile)
             if steps <= LEAST_STEPS or not draft.adjustable:
                 raise ValueError(
                     f"seconds is {self.seconds:g}, and a frame takes about {needed:.2g} at the least; "

@@ -42,8 +42,6 @@ class Draft:
         Whether fewer steps give a rougher answer to the same problem, so that a budget may cut them.
     narrowest
         The share of the halo that still hides the seams, where a small tile has no room for all of it.
-    cheaper
-        Makes the draft to fall back on, if the user left the method open and this one is too slow.
     """
 
     task: str
@@ -58,7 +56,6 @@ class Draft:
     stack: dict[str, Any] | None = None
     adjustable: bool = True
     narrowest: float = 1.0
-    cheaper: Callable[[], "Draft"] | None = None
 
     @property
     def size(self) -> tuple[int, ...]:

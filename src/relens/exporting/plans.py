@@ -26,11 +26,10 @@ Ports = Callable[[DeviceGraph, Tensor, Mapping[str, Tensor]], Mapping[str, Tenso
 
 
 def draft_denoise(like: Any, **options: Any) -> Draft:
-    planes = sample_planes(like, options)
-    draft = draft_plan("denoise", planes, options, TASKS["denoise"].plan(planes, **options))
     if options.get("prior") is None and options.get("solver") is None:
-        return replace(draft, cheaper=lambda: draft_denoise(like, **options | {"prior": "tv"}))
-    return draft
+        options["prior"] = "tv"  # the learned prior takes several times as long on a small processor
+    planes = sample_planes(like, options)
+    return draft_plan("denoise", planes, options, TASKS["denoise"].plan(planes, **options))
 
 
 def draft_deconvolve(like: Any, *, psf: Any = None, psf_size: int | None = None, **options: Any) -> Draft:

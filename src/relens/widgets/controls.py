@@ -39,7 +39,7 @@ def control_for(option: Option, value: Any = None) -> widgets.Widget:
         choices = [(AUTOMATIC, None)] * option.optional + [(str(choice), choice) for choice in option.choices]
         control = widgets.ComboBox(choices=choices, **({} if value is None else {"value": value}))
     elif option.kind is bool:
-        control = widgets.CheckBox(value=bool(value))
+        control = widgets.CheckBox(value=bool(value), text=option.label)
     elif option.name == "strength":
         control = widgets.FloatSlider(value=value, min=0, max=4, step=0.05)
     elif option.kind is str:

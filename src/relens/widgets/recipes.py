@@ -96,9 +96,16 @@ class RecipeWidget(TaskWidget):
     def export(self, path: PathLike | None = None, **options: Any) -> "RecipeWidget":
         """Without a `path`, the user is asked for one. `options` go to `relens.export`."""
         recipe, like = self.recipe(), self.picture()
+        remark = self.export_remark()
         if target := path or self._ask_for_file("Export for device", f"{self.task}.onnx"):
-            self.start(lambda _: recipe.export(target, like, **options), lambda _: self.say(f"Exported {target}"))
+            self.start(
+                lambda _: recipe.export(target, like, **options), lambda _: self.say(f"Exported {target}{remark}")
+            )
         return self
+
+    def export_remark(self) -> str:
+        """How the exported restoration differs from the viewer's, if it does."""
+        return ""
 
     def save_recipe(self, path: PathLike | None = None) -> None:
         recipe = self.recipe()

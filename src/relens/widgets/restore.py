@@ -48,6 +48,11 @@ class DenoiseWidget(_EnergyWidget):
 
         return describe_and_restore
 
+    def export_remark(self) -> str:
+        if {"prior", "solver", "weight"} & self.chosen_options().keys():
+            return ""
+        return "\nIt uses total variation, which is quick on a camera. Set Prior to learned for the viewer's result."
+
     def show_interim(self, name: str, value: Any) -> None:
         if name == "noise":
             self.say(f"{value}\nTo override it, set Sigma under More options.")
