@@ -14,6 +14,7 @@ from relens.samples.variant import CAMERA, hand_shake, passing, shaken
 SCENES = {"astronaut": data.astronaut, "coffee": data.coffee, "camera": data.camera, "cat": data.chelsea}
 TURNS = (0.015, 0.02, 0.04)  # radians about x, y and z: blurs of 10 to 25 pixels
 NOISE = 2
+WIENER_BALANCE = 0.06
 
 
 def grey(picture):
@@ -31,14 +32,17 @@ def aligned_psnr(result, sharp, border=16):
 
 
 def patch_by_patch(blurred, grid):
-    """What a user of scikit-image would write: Richardson-Lucy on overlapping patches, each with its own PSF."""
+    """What a user of scikit-image would write: Wiener's filter on overlapping patches, each with its own PSF."""
     halo = grid.psfs.shape[2]
-    padded = np.pad(np.maximum(blurred, 0) / 255, halo, "symmetric")
+    padded = np.pad(blurred, halo, "symmetric")
     result = np.empty_like(padded)
-    for tile in tiles(padded.shape, (48 + 2 * halo,) * 2, (halo, halo)):
+    for tile in tiles(padded.shape, (32 + 2 * halo,) * 2, (halo, halo)):
         psf = grid.at(*((part.start + part.stop) / 2 - halo for part in tile.source))
-        result[tile.target] = restoration.richardson_lucy(padded[tile.source], psf, 30)[tile.keep]
-    return result[halo:-halo, halo:-halo] * 255
+        patch = padded[tile.source]
+        tapered = np.pad(patch - patch.mean(), halo // 2, "linear_ramp")  # its convolution wraps round
+        sharp = restoration.wiener(tapered, psf, WIENER_BALANCE, clip=False)[halo // 2 :, halo // 2 :] + patch.mean()
+        result[tile.target] = sharp[tile.keep]
+    return result[halo:-halo, halo:-halo]
 
 
 def with_a_log(seed, name):

@@ -44,5 +44,5 @@ def finish(
 def _leak(grey: np.ndarray, grid: PsfGrid) -> float:
     """How much the PSF cannot have let through, in a window small enough for one PSF to hold."""
     window = informative_region(grey, max(192, 3 * grid.psfs.shape[2]))
-    middle = [np.mean(range(size)[part]) for size, part in zip(grey.shape, window, strict=True)]
+    middle = [float(np.mean(range(size)[part])) for size, part in zip(grey.shape, window, strict=True)]
     return model_error(grey[window], grid.at(*middle))

@@ -13,8 +13,9 @@ from firmware_runtime.gyro import Shake
 from ..core import checks
 from ..core.progress import SILENT, Progress
 
-NODE_CHANGE = 0.6  # pixels that a path may move from one node to the next, and still blend into one streak
+NODE_CHANGE = 0.75  # pixels that a path may move from one node to the next, and still blend into one streak
 MOST_NODES = 33
+MOST_GIVEN = 1600
 MOST_VALUES = 40_000_000
 
 
@@ -44,6 +45,8 @@ class PsfGrid:
                 f"psfs has shape {array.shape}; give (grid rows, grid columns, height, width), "
                 f"with a last axis of {channels} if each channel has its own"
             )
+        if array.shape[0] * array.shape[1] > MOST_GIVEN:
+            raise ValueError(f"psfs has {array.shape[0]}×{array.shape[1]} nodes; give at most {MOST_GIVEN} in all")
         sums = array.sum((2, 3), keepdims=True)
         if np.any(empty := sums <= 1e-6 * np.abs(array).sum((2, 3), keepdims=True)):
             row, col = np.argwhere(empty)[0, :2]

@@ -1,5 +1,6 @@
 """What the patches of a picture say about their kernels, at one scale."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,14 +8,14 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ..blind.alternation import KERNEL_SMOOTHNESS, OVERSHOOT, WHITENING, Alternation, Problem, State
+from ..blind.alternation import Alternation, Problem, State
 from ..blind.evidence import surprise
 from ..blind.kernels import odd
 from ..blind.pyramid import Level, Pyramid
 from ..blind.regions import filled, informative_region, salience, shrunk
 from ..blind.schedule import RATIO, alternation_at, schedule_at
 from ..core.engines import NUMPY, NumpyEngine
-from ..core.kernel_step import central_lags, power, transfer_of
+from ..core.kernel_step import central_lags, transfer_of
 from ..core.namespace import Array, Namespace
 from ..core.parallel import parallel_map
 from ..core.progress import Progress
@@ -43,12 +44,7 @@ class SceneStep(Alternation):
     """Blind deconvolution's step, which stops short of moving the kernel: it leaves the quadratic in its place."""
 
     def kernel_step(self, xp: Namespace, problem: Problem, state: State, transfer: Array) -> Any:
-        frames, edges, roughness = state.frames, state.edges, problem.roughness
-        weight = roughness / (power(transfer) + roughness * (WHITENING * state.schedule.stiffness))
-        curvature = power(edges) * weight
-        slope = (edges * transfer - frames) * (edges.conj() * weight)
-        smoothing = roughness * (KERNEL_SMOOTHNESS * xp.mean(curvature))
-        return (curvature + smoothing) * (1 / OVERSHOOT), slope + transfer * smoothing
+        return self.kernel_quadratic(xp, problem, state, transfer)
 
 
 @dataclass(frozen=True)
@@ -115,4 +111,4 @@ class Scenes:
 
 def from_centre(points: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     """Pixel positions as places."""
-    return (points - (np.array(shape) - 1) / 2) / (np.hypot(*shape) / 2)
+    return (points - (np.array(shape) - 1) / 2) / (math.hypot(*shape) / 2)

@@ -50,7 +50,7 @@ class Poses:
     @staticmethod
     def around(kernel: np.ndarray, width: float) -> "Poses":
         """This kernel everywhere, with a little roll. None at all would be a fixed point."""
-        return Poses(np.multiply.outer(np.float32([0.25, 0.5, 0.25]), kernel), width, origin=1)
+        return Poses(np.multiply.outer(np.array([0.25, 0.5, 0.25], np.float32), kernel), width, origin=1)
 
     @property
     def side(self) -> int:

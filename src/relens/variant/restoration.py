@@ -8,10 +8,10 @@ import numpy as np
 
 from firmware_runtime.tiling import Shape, Tile, fitting_tile, tiles
 
-from ..core import checks
 from ..core.engines import NUMPY, EngineName, choose_engine
 from ..core.fidelities import LEAST_SQUARES, Fidelity
-from ..core.parallel import parallel_map
+from ..core.parallel import CORES, parallel_map
+from ..core.plan import SAMPLES_AT_ONCE
 from ..core.progress import SILENT, Progress
 from ..core.solvers.admm import RELAXATION
 from ..core.solvers.varying_admm import VaryingADMM
@@ -21,11 +21,11 @@ from ..restore.planners import plan_admm
 from .grid import PsfGrid
 from .terms import tile_terms
 
-STEPS = 20
-TILE_SIDES = (512, 384, 288, 208, 152)
+STEPS = 16
+TILE_SIDES = (152, 208, 288, 384, 512)
 FEW_TERMS = 8
 HALO = 1.5
-MODEL_ERROR = 0.15  # as a share of the noise
+MODEL_ERROR = 0.2  # as a share of the noise
 
 
 def restore(
@@ -40,7 +40,6 @@ def restore(
     progress: Progress = SILENT,
 ) -> np.ndarray:
     """The sharp planes, float32. Tiles keep the work in cache, and within one the blur needs few terms."""
-    checks.fits_in_memory("the result", 4 * planes.size, "work on a part of the picture")
     plan = plan_admm(replace(energy, strength=energy.strength * DEFAULT_TV_SHARE), curvature=DEFAULT_CURVATURE)
     solver = VaryingADMM(energy.prior, fidelity, energy.gradient, RELAXATION if fidelity == LEAST_SQUARES else 1.5)
     tolerance = MODEL_ERROR * max(energy.noise.sigma / energy.contrast, 0.005) / TYPICAL_SLOPE
@@ -59,18 +58,20 @@ def restore(
         sharp = plan.finish(NUMPY, runner.solve(solver, inputs, iterations or STEPS, share), inputs)
         result[:, *tile.target] = sharp[:, *tile.keep]
 
-    parallel_map(solve, tiles(shape, size, halo), progress)
+    threads = min(max(SAMPLES_AT_ONCE // (4 * len(planes) * math.prod(size)), 1), CORES)
+    parallel_map(solve, tiles(shape, size, halo), progress, threads)
     return result
 
 
 def _tile_size(grid: PsfGrid, shape: Shape, halo: Shape, tolerance: float) -> Shape:
     """The largest tile that needs few terms, unless its halo would cost more than the terms do."""
-    least = math.sqrt(math.prod(7 * reach for reach in halo))
-    for side in sorted({max(side, int(least)) for side in TILE_SIDES}, reverse=True):
-        size = fitting_tile(shape, halo, side**2)
-        pieces = tiles(shape, size, halo)
-        if all(len(tile_terms(grid, pieces[index].source, tolerance).psf) <= FEW_TERMS for index in (0, -1)):
+    least = math.prod(7 * reach for reach in halo)
+    size, *larger = dict.fromkeys(fitting_tile(shape, halo, max(side**2, least)) for side in TILE_SIDES)
+    for candidate in larger:
+        pieces = tiles(shape, candidate, halo)
+        if any(len(tile_terms(grid, tile.source, tolerance).psf) > FEW_TERMS for tile in (pieces[0], pieces[-1])):
             break
+        size = candidate
     return size
 
 
