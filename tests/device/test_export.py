@@ -162,7 +162,7 @@ def test_the_desktop_can_repeat_a_volumes_deconvolution(tmp_path):
 
 
 def test_a_memory_budget_chooses_the_tile(tmp_path):
-    options = {"like": captured(COLOUR, 10), "channel_axis": -1}
+    options = {"like": captured(COLOUR, 10), "channel_axis": -1, "prior": "learned"}
     usual = exported(tmp_path, "denoise", **options).manifest
     allowed = memory_needed(usual, COLOUR.shape[:2], streamed=True) - 8
     small = exported(tmp_path, "denoise", memory=allowed, **options).manifest

@@ -31,7 +31,9 @@ class WeightWidget(OnePartWidget):
     def add_extras(self) -> None:
         self.plots, self._stack = WeightPlots(), None
         self.plots.setVisible(False)
-        holder = widgets.Container(labels=False, label="")
+        holder = widgets.Container(
+            labels=False, label="", tooltip="The L-curve of the sweep, and the solver's convergence."
+        )
         holder.margins = (0, 0, 0, 0)
         holder.native.layout().addWidget(self.plots)
         self.add_control("plots", holder)
