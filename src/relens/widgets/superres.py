@@ -5,7 +5,7 @@ from typing import Any
 import napari
 import numpy as np
 from magicgui import widgets
-from qtpy.QtWidgets import QHeaderView
+from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate
 
 from ..core.progress import Progress
 from ..superres import AlignedBurst, SuperResolution, align_burst, super_resolve
@@ -22,6 +22,7 @@ class BurstWidget(FramesWidget):
         table = widgets.Table(label="", tooltip="How far each frame has moved, in its own pixels.")
         table.read_only, table.min_height = True, 190
         table.native.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.native.setItemDelegate(QStyledItemDelegate(table.native))  # magicgui's own would show 0.03 as 3.000e-02
         self.add_control("frame_table", table)
         self.show_control("frame_table", False)
 
