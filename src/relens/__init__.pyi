@@ -55,6 +55,7 @@ from .restore.weights import roughness as roughness
 from .restore.weights import sweep_weight as sweep_weight
 from .superres import align_burst as align_burst
 from .superres import super_resolve as super_resolve
+from .superres import super_resolve_frames as super_resolve_frames
 from .superres import super_resolve_video as super_resolve_video
 from .variant import GyroLog as GyroLog
 from .variant import PsfGrid as PsfGrid
