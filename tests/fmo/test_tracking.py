@@ -56,7 +56,7 @@ def test_three_crossing_objects_keep_their_identities():
     velocities = np.array([(0, 42), (30, 28), (-29, -30)])
     balls = [Ball(straight((150, 210) - 4.4 * velocity, velocity), 9, patch=WHITE) for velocity in velocities]
     tracks = track_fmos(film(balls, 9, 0.9, scene((300, 420))))
-    assert [track.frames for track in tracks] == [range(9)] * 3
+    assert [track.seen for track in tracks] == [tuple(range(9))] * 3
     errors = np.array([[path_errors(track, ball, 0.9).max() for track in tracks] for ball in balls])
     assert errors.min(axis=1).max() < 1.5
 

@@ -12,15 +12,9 @@ from ..fmo import save_slow_motion, track_table
 from ..io import check_writable, read_frames, read_picture, write_picture
 from ..io.atomic import check_output
 from ..io.tracks import check_table_name, write_table
-from ..io.video import SUFFIXES, open_video
+from ..io.video import SUFFIXES
 from ..picture import Picture
 from .parts import PATH, frame_inputs, options_from, output_option, progress_bar
-
-
-def _open(sources: tuple[Path, ...]) -> Picture:
-    if len(sources) == 1 and sources[0].suffix.lower() in SUFFIXES:
-        return Picture(open_video(sources[0]), "TYXS")
-    return read_frames(sources, lazy=True)
 
 
 @click.command()
@@ -31,7 +25,7 @@ def track_fmos(sources: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Track fast moving objects in a video, a stack or a folder of frames."""
     check_output(output, sources)
     check_table_name(output)
-    clip = _open(sources)
+    clip = read_frames(sources, lazy=True)
     with progress_bar() as progress:
         tracks = relens.track_fmos(clip.data, channel_axis=clip.channel_axis, progress=progress, **options)
     write_table(output, *track_table(tracks))
@@ -50,7 +44,7 @@ def track_fmos(sources: tuple[Path, ...], output: Path, **options: Any) -> None:
 def temporal_super_resolve(sources: tuple[Path, ...], output: Path, fps: float | None, **options: Any) -> None:
     """Show fast moving objects sharp: in slow motion, or with --factor 1 at the original rate."""
     check_output(output, sources)
-    clip, to_video = _open(sources), output.suffix.lower() in SUFFIXES
+    clip, to_video = read_frames(sources, lazy=True), output.suffix.lower() in SUFFIXES
     if not to_video:
         check_writable(output, clip)
     with progress_bar() as progress:

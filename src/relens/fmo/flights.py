@@ -44,7 +44,7 @@ class _Draft:
     weights: np.ndarray
     exposures: list[float] = field(default_factory=list)
     spheres: dict[int, Sphere] = field(default_factory=dict)
-    spin: np.ndarray | None = None
+    last: Sphere | None = None
 
     def add(self, stretch: Stretch) -> None:
         """Neighbouring stretches share a frame, across which one fades into the other."""
@@ -80,7 +80,7 @@ def fit_flights(clip: Clip, trails: Sequence[Trail], spin: bool, progress: Progr
         if spin and len(views) >= SPIN_FRAMES and stretch.may_turn(views):
             # Something that has shown no turning is searched ever less often: at its 2nd, 4th, 16th, 64th… chance.
             chance = 1 + sum(_alike(stretch.model, other) for other in plain)
-            if draft.spin is not None or chance == 2 or math.log(chance, 4) % 1 < 1e-9:
+            if draft.last is not None or chance == 2 or math.log(chance, 4) % 1 < 1e-9:
                 _find_spin(stretch, views, draft, share)
             plain += [] if stretch.spheres else [stretch.model]
         if not stretch.spheres and stretch.suits(views):
@@ -109,7 +109,7 @@ def _try_longer_exposure(clip: Clip, trail: Trail, footprints: Footprints) -> No
 
 def _find_spin(stretch: Stretch, views: list[View], draft: _Draft, progress: Progress) -> None:
     """Go on with the last spin, or search. A bounce may change it."""
-    left = math.inf if draft.spin is None else stretch.find_spin(views, draft.spin, progress.part(0, 0.2))
+    left = math.inf if draft.last is None else stretch.find_spin(views, draft.last, progress.part(0, 0.2))
     if left > 0.3:
         left = stretch.find_spin(views, None, progress.part(0.2, 0.6))
     bounces = find_bounces(stretch.trajectory, stretch.model.radius)
@@ -117,7 +117,7 @@ def _find_spin(stretch: Stretch, views: list[View], draft: _Draft, progress: Pro
         sides = [[v for v in views if np.searchsorted(bounces, v.index) == side] for side in range(len(bounces) + 1)]
         for side, share in progress.part(0.6, 1).each([side for side in sides if len(side) >= SPIN_FRAMES]):
             stretch.find_spin(side, None, share)
-    draft.spin = stretch.spheres[max(stretch.spheres)].spin if stretch.spheres else None
+    draft.last = stretch.spheres[max(stretch.spheres)] if stretch.spheres else None
 
 
 def _alike(first: Streak, second: Streak) -> bool:

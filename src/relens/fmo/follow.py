@@ -55,6 +55,11 @@ def follow(
     tilts = (0, -0.2, 0.2) if least < 0.05 * most else (0,)  # a rod's streak tells its tilt only from close by
     starts = [replace(guess, shape=turned(guess.shape, tilt)) for tilt in tilts]
     best = max((fitted(view, start, leeway) for start in starts), key=lambda fit: fit.saved)
+    crossing = any(np.abs(other.points - guess.centre).min() < 2 * radius for other in others)
+    if crossing and best.seen < 0.3 and gap == 1 and heading.sign > 0 and trail.fits[heading.index].seen > 0.3:
+        return trail.fits[heading.index]._replace(
+            streak=best.streak, seen=best.seen
+        )  # among others, it keeps its course
     surprise = abs(best.streak.centre - guess.centre) + abs(best.streak.chord - guess.chord) / 2
     allowed = 0.2 * speed + 0.4 * radius if best.explained > 0.96 * heading.typical else 0.08 * speed + 0.3 * radius
     calm = best.explained > 0.8 * heading.typical and surprise < allowed

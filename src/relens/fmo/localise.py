@@ -62,9 +62,13 @@ class Localiser:
         expected = {t: heading.predict(self.clip, index).footprint for t, heading in headings.items() if t.proven}
         for trail in sorted(headings, key=lambda trail: not trail.proven):
             self.progress(index / self.clip.length)
-            expected.pop(trail, None)
             if trail in self.active:
-                self._extend(trail, headings[trail], index, expected.values())
+                self._extend(
+                    trail,
+                    headings[trail],
+                    index,
+                    [place for t, place in expected.items() if t is not trail and index not in t.fits],
+                )
                 self._review(trail, index)
 
     def _review(self, trail: Trail, index: int) -> None:

@@ -134,25 +134,24 @@ class Stretch:
         self.trajectory = replace(self.trajectory, knots=knots + step[:-1].view(complex))
         self.exposure = float(np.clip(self.exposure + step[-1], LEAST_EXPOSURE, 1))
 
-    def find_spin(self, views: Sequence[View], guess: np.ndarray | None, progress: Progress) -> float:
+    def find_spin(self, views: Sequence[View], guess: Sphere | None, progress: Progress) -> float:
         """Take a turning sphere for these views, if it explains them better than their present model.
 
         Returns the share of a still sphere's cost that is left, or infinity if the sphere is not taken.
         """
-        radius, colour, before = (
-            self.model.radius,
-            self.model.colour,
-            min(self.misfit(views), self._plain_misfit(views)),
-        )
+        radius, colour = self.model.radius, self.model.colour
+        before = min(self.misfit(views), self._plain_misfit(views))
+        measured = guess is not None and abs(guess.radius / radius - 1) < 0.06
+        radius = guess.radius if guess and measured else radius
 
         def exposures() -> list[Exposure]:
             return [Exposure(view, self.times(view.index), self.path(view.index)) for view in views]
 
-        spin, kept = search_spin(exposures(), radius, colour, progress) if guess is None else guess, self.spheres
+        spin, kept = search_spin(exposures(), radius, colour, progress) if guess is None else guess.spin, self.spheres
         left = math.inf
         for attempt in range(SPIN_ROUNDS):
             evidence = Evidence(exposures(), radius, colour, TEXTURE_DEGREE)
-            spin = evidence.refine(spin, 3)
+            spin = evidence.refine(spin, 3 if guess is None else 2)
             earlier, left = left, evidence.cost(spin) / evidence.cost(spin * 0)
             sphere = evidence.solve(spin, float(np.clip(left / 0.05, 1, 6)))[0]  # a rougher fit earns less detail
             self.spheres = kept | dict.fromkeys((view.index for view in views), sphere)
@@ -162,7 +161,7 @@ class Stretch:
             if attempt == SPIN_ROUNDS - 1 or (attempt > (guess is None) and earlier - left < 0.01):
                 break
             self.refit(views)
-            if attempt == (guess is None):
+            if attempt == (guess is None) and not measured:
                 radius = best_radius(exposures(), radius, colour, spin)
             progress(1)
         return left

@@ -33,10 +33,14 @@ def chains(clip: Clip, recent: Sequence[Sequence[Blob]]) -> list[Chain]:
                 )
                 if surprise < (1.55 if streaky else 0.9 if abs(step) < second.length else 0.4):
                     found.append(
-                        (min(first.energy, second.energy, third.energy) / (0.3 + surprise), (first, second, third))
+                        (
+                            min(first.energy, second.energy, third.energy)
+                            / (0.3 + surprise + 2 * _skew(second, step + before)),
+                            (first, second, third),
+                        )
                     )
         if _in_line(second, step) and _in_line(third, step) and abs(step) < 3 * max(second.length, third.length):
-            found.append((min(second.energy, third.energy) / 2, (second, third)))
+            found.append((min(second.energy, third.energy) / (2 + 10 * _skew(second, step)), (second, third)))
     return [chain for _, chain in sorted(found, key=lambda item: -item[0])]
 
 
@@ -137,6 +141,11 @@ def _step(clip: Clip, first: Blob, second: Blob) -> complex | None:
     step = second.centre - clip.camera.carry(first.centre, first.index, second.index)
     alike = 0.45 < first.width / second.width < 2.2 and 0.25 < first.mass / second.mass < 4
     return step if alike and 0.3 * min(first.width, second.width) < abs(step) < 10 * second.length else None
+
+
+def _skew(blob: Blob, step: complex) -> float:
+    """The sine of the angle between a streak and a step. A round blob points nowhere."""
+    return abs((step / blob.axis).imag) / (abs(step) or 1) * min(blob.length / blob.width - 1, 1)
 
 
 def _in_line(blob: Blob, step: complex, tolerance: float = 0.45) -> bool:
