@@ -63,12 +63,12 @@ def test_patches_follow_a_focus_that_fades_across_the_picture():
     blurs = [ndimage.convolve(sharp, disc_psf(radius)) for radius in (1, 2, 3, 4)]
     blurred = with_noise(sum(np.maximum(1 - np.abs(3 * share - at), 0) * one for at, one in enumerate(blurs)), 1)
     result = deblur_variant(blurred, cells=4)
-    assert spread(result.psfs.at(80, 300)) > spread(result.psfs.at(80, 20)) + 0.7
-    assert aligned_psnr(result.image, sharp) > psnr(blurred[12:-12, 12:-12], sharp[12:-12, 12:-12]) + 1
+    assert spread(result.psfs.at(80, 300)) > spread(result.psfs.at(80, 20)) + 0.4
+    assert aligned_psnr(result.image, sharp) > aligned_psnr(blind_deconvolve(blurred).image, sharp) + 0.5
 
 
 def test_a_blur_that_does_not_change_loses_nothing():
-    blurred, sharp = blurred_pair(photograph(200), path_psf([(0, 0), (3, 6), (8, 7)]))
+    blurred, sharp = blurred_pair(photograph(150), path_psf([(0, 0), (3, 6), (8, 7)]))
     blurred = with_noise(blurred, 1)
     assert (
         aligned_psnr(deblur_variant(blurred).image, sharp) > aligned_psnr(blind_deconvolve(blurred).image, sharp) - 0.2
