@@ -25,7 +25,7 @@ STEPS = 16
 TILE_SIDES = (152, 208, 288, 384, 512)
 FEW_TERMS = 8
 HALO = 1.5
-MODEL_ERROR = 0.2  # as a share of the noise
+MODEL_ERROR = 0.12  # as a share of the noise
 
 
 def restore(
