@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core import checks
 from ..core.alignment import Motion, valid_area, warp
+from ..core.bursts import as_given, checked_frames, reference_index
 from ..core.parallel import parallel_map
 from ..core.progress import Progress, Report
-from .burst import as_given, checked_frames, reference_index
 from .registration import MotionName, register
 
 

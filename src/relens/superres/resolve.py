@@ -5,10 +5,11 @@ from typing import Any
 
 from ..core import checks
 from ..core.alignment import Motion
+from ..core.bursts import as_given, checked_frames, reference_index
 from ..core.engines import EngineName
 from ..core.noise import NoiseModel
 from ..core.progress import Progress, Report
-from .burst import as_given, checked_frames, checked_region, reference_index, result_fits
+from .limits import checked_region, result_fits
 from .options import Options, PriorName
 from .reconstruction import Reconstruction
 from .registration import MotionName, follow_region

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..core import checks
+from ..core.bursts import as_given, checked_frame
 from ..core.engines import EngineName
 from ..core.noise import NoiseModel
 from ..core.progress import Progress, Report
 from ..core.stopping import creep
-from .burst import as_given, checked_frame, result_fits
+from .limits import result_fits
 from .options import Options, PriorName
 from .reconstruction import Reconstruction
 from .registration import MotionName
