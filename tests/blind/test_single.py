@@ -61,6 +61,13 @@ def test_a_sharp_picture_comes_back_as_it_is(picture):
     assert result.psf.max() == 1
 
 
+def test_stars_are_not_taken_for_faulty_pixels():
+    stars = data.hubble_deep_field()[:160, :160]
+    result = relens.blind_deconvolve(stars, psf_size=15, channel_axis=-1)
+    peaks = (stars[..., 1] == ndimage.maximum_filter(stars[..., 1], 5)) & (stars[..., 1] > 80)
+    assert np.mean(result.image[..., 1][peaks] > 0.9 * stars[..., 1][peaks]) > 0.95
+
+
 def spoiled(picture, kind):
     rng, broken = np.random.default_rng(2), np.zeros(picture.shape, bool)
     if kind == "specks":

@@ -15,7 +15,7 @@ SCENE_STEPS = 3  # to each kernel step
 OVERSHOOT = 1.5  # the scene has adapted to the old kernel, so a plain kernel step falls short
 WHITENING = 1.5
 KERNEL_SMOOTHNESS = 0.02
-GRAINY = 0.04  # the noise at which a kernel needs twice the smoothing
+GRAINY = 0.03  # the noise from which a kernel needs more smoothing
 FAINT = 0.05  # of a kernel's typical value
 OUTLIER = 8.0  # mean absolute residuals
 
@@ -40,6 +40,7 @@ class Problem(NamedTuple):
     sparsity: Array
     cross_relation: Array
     smoothness: Array
+    noise_energy: Array
     factors: Schedule
 
 
@@ -60,7 +61,7 @@ class Alternation:
 
     Inputs: `observed` (frame, rows, columns), at a contrast of 1; `kernels`; `sparsity`; each field of `Schedule`, and
     its factor as `stiffness_factor` and so on. Optionally `trust`, `salience` (low on objects narrower than the blur),
-    one frame's `noise`, and `cross_relation`, the last term's weight. `shocks` sharpens the scene once a step, `lp`
+    the frames' mean's `noise`, and `cross_relation`, the last term's weight. `shocks` sharpens the scene once a step, `lp`
     lets p leave 0, and `robust` discounts pixels that break the model.
     """
 
@@ -78,6 +79,7 @@ class Alternation:
         trust = canvas.adjoint(xp, whole * inputs.get("trust", 1.0))
         seen = xp.max(trust, axis=0, keepdims=True)
         observed = bridged(xp, frames, canvas.shape)
+        variance = inputs.get("noise", 0.0) ** 2
         problem = Problem(
             canvas=canvas,
             observed=observed,
@@ -88,7 +90,8 @@ class Alternation:
             integral=(roughness > 0) / np.maximum(roughness, 1e-12),
             sparsity=inputs["sparsity"],
             cross_relation=inputs.get("cross_relation", 0.0),
-            smoothness=KERNEL_SMOOTHNESS * (1 + (inputs.get("noise", 0.0) / GRAINY) ** 2),
+            smoothness=KERNEL_SMOOTHNESS * xp.maximum(variance / GRAINY**2, 1.0),
+            noise_energy=xp.minimum(variance, GRAINY**2) * (size[0] * size[1] * (frames.shape[0] - 1)),
             factors=Schedule(*(inputs[f"{name}_factor"] for name in Schedule._fields)),
         )
         schedule = Schedule(*(inputs[name] for name in Schedule._fields))
@@ -159,8 +162,9 @@ class Alternation:
         if frames.shape[0] > 1:
             weight = weight * problem.cross_relation
             energy = xp.mean(power(frames), axis=0, keepdims=True)
+            signal = energy - problem.noise_energy  # or a blur common to all kernels would pay, by hiding noise
             common = frame_sum(frames.conj() * transfer) * (1 / frames.shape[0])
-            curvature, slope = curvature + energy * weight, slope + (transfer * energy - frames * common) * weight
+            curvature, slope = curvature + energy * weight, slope + (transfer * signal - frames * common) * weight
         smoothing = roughness * (problem.smoothness * xp.mean(curvature))
         return (curvature + smoothing) * (1 / OVERSHOOT), slope + transfer * smoothing
 

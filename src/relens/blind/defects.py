@@ -5,6 +5,7 @@ import numpy as np
 
 NORMAL_MAD = 0.6745
 JUMP = 0.15  # of the contrast
+HALO = 0.12  # of a speck's height
 LARGEST_PATCH = 0.08  # of the picture
 MOST_LEVEL = 0.25  # with more of it perfectly level, the picture is a drawing
 
@@ -23,7 +24,18 @@ def despeckle(planes: np.ndarray, contrast: float) -> None:
             least = JUMP * contrast + 5 * robust_deviation(distance)
             if distance.max() <= least:
                 break
-            np.copyto(plane, median, where=distance > least + 5 * cv2.medianBlur(distance, 5))
+            specks = distance > least + 5 * cv2.medianBlur(distance, 5)
+            if not specks.any() or _have_halos(plane, specks):
+                break
+            np.copyto(plane, median, where=specks)
+
+
+def _have_halos(plane: np.ndarray, specks: np.ndarray) -> bool:
+    """A star or a glint came through the lens, and lifts its neighbours. A faulty pixel does not."""
+    ground = cv2.medianBlur(plane, 5)[specks]
+    neighbours = cv2.filter2D(plane, -1, np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32) / 4)[specks]
+    own = plane[specks] - ground
+    return float(np.mean((neighbours - ground) * own > HALO * own * own)) > 0.5
 
 
 def pasted_patches(grey: np.ndarray, contrast: float) -> np.ndarray:

@@ -96,7 +96,9 @@ def posterior_update(method: Method, covariance: Covariance, seed: int) -> Updat
     checks.choice("covariance", covariance, get_args(Covariance))
     checks.count("seed", seed, least=0, most=2**63 - 1)
     full = covariance == "full"
-    return {"vb": ClosedForm(full), "elbo": StochasticGradients(full, np.random.default_rng(seed))}.get(method)
+    if method == "map":
+        return None
+    return ClosedForm(full) if method == "vb" else StochasticGradients(full, np.random.default_rng(seed))
 
 
 def find_blur(

@@ -68,7 +68,10 @@ def _weigh(capture: Capture, tone: Tone, light: np.ndarray, sigma: float, releva
         residual = tone.decode(capture.planes[index : index + 1])[0] - predicted
         clipped = (capture.clean[index] >= capture.white) & (residual < -sigma)
         slope = cv2.magnitude(cv2.Sobel(predicted, -1, 0, 1), cv2.Sobel(predicted, -1, 1, 0)) * (MISPLACEMENT / 8)
-        weight = np.minimum(2 * precision((residual / np.hypot(slope, sigma)) ** 2, DEGREES), 1) ** 2
+        # A misplaced edge excuses a residual that its neighbours share, but not a lone one.
+        lone = residual - cv2.medianBlur(residual, 3)
+        squared = np.maximum((residual / np.hypot(slope, sigma)) ** 2, (lone / sigma) ** 2)
+        weight = np.minimum(2 * precision(squared, DEGREES), 1) ** 2
         weight[clipped | ~capture.usable] = 0
         predicted += residual * weight**2
         trust[index] = np.where(clipped, np.float32(CLIPPED_TRUST), np.maximum(weight, LEAST_TRUST))

@@ -15,12 +15,12 @@ from ..core.kernel_step import central_lags, power, transfer_of
 from ..core.operators import Canvas
 from ..core.progress import SILENT, Progress
 from .alternation import GRADIENT, bridged
-from .defects import robust_deviation
 from .relevance import precision
 
 STIFFNESSES = (0.3, 0.06, 0.012, 0.003)  # of the rounds that complete the frames
 LAST_STIFFNESS = 2e-5
 GRAIN_WIDTH = 1.2
+QUIET = 0.02  # the share of the picture with least residual, where the kernels' errors do not show
 OUTLIER = 6.0  # mean absolute residuals
 
 
@@ -69,8 +69,11 @@ class Fusion:
         Demosaicking and compression move noise there, where an estimate from one frame cannot tell it from detail.
         """
         residual = self._complete(frames - frames.mean(), progress)[1]
-        smooth = np.stack([cv2.GaussianBlur(one, (0, 0), GRAIN_WIDTH) for one in residual])[self.seen > 0]
-        return robust_deviation(smooth) * 2 * GRAIN_WIDTH * (np.pi * len(frames) / (len(frames) - 1)) ** 0.5
+        energy = sum(cv2.GaussianBlur(one, (0, 0), GRAIN_WIDTH) ** 2 for one in residual)
+        local, count = (cv2.blur(layer, (15, 15)) for layer in (energy, self.seen.sum(axis=0)))
+        shared = count >= 0.9 * count.max()
+        quiet = float(np.quantile(local[shared] / count[shared], QUIET))
+        return max(quiet, 0) ** 0.5 * 2 * GRAIN_WIDTH * (np.pi * len(frames) / (len(frames) - 1)) ** 0.5
 
     def _scene(self, whole: np.ndarray, stiffness: float) -> np.ndarray:
         gathered = (NUMPY.spectrum(whole, 2) * self.transfer.conj()).mean(axis=0, keepdims=True)

@@ -19,7 +19,7 @@ from .tone import Tone
 DETAIL = 2.0  # the cross-relation holds the kernels, so fainter edges may speak too
 PHASES = np.array([0, 1 / 3, -1 / 3])
 PHASE_STEPS = 4
-GRAIN_SHARE = 0.8  # the rest is the kernels' own error
+MOST_GRAIN = 4.0  # times one frame's estimate; more than that is the kernels' own error
 CLEARLY_BETTER = 0.95  # of the misfit
 LASTING_ERROR = 0.3  # the share of the misfit's variance, beyond the noise, that does not average out
 
@@ -54,7 +54,8 @@ def joint_kernels(
     noise /= colours**0.5
     kernels = search(burst_pyramid(grey, seen, noise * float(unit.mean()), robust), side, progress.part(0.01, 0.5))
     fusion = Fusion.of(kernels, seen, robust)
-    noise = max(noise, GRAIN_SHARE * fusion.grain(grey, progress.part(0.5, 0.53)) / float(unit.mean()))
+    grain = fusion.grain(grey, progress.part(0.5, 0.53)) / float(unit.mean())
+    noise = float(np.clip(grain, noise, MOST_GRAIN * noise))
     misfits = [fusion.misfit(*light(one), share) for one, share in progress.part(0.53, 0.58).each(tones)]
     if misfits[-1] < CLEARLY_BETTER * misfits[0]:
         tone = tones[-1]

@@ -1,6 +1,7 @@
 """Kernels from coarse to fine, with their support found on the way."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -81,9 +82,15 @@ class Pyramid:
         """Alternate on one level. A `detail` above 1 admits edges that many times fainter."""
         side = kernels.shape[1]
         level = self.level(index, side)
-        inputs = {"observed": level.frames, "trust": level.trust, "kernels": kernels, "noise": level.noise}
+        noise = level.noise / len(kernels) ** 0.5
+        inputs: dict[str, Any] = {
+            "observed": level.frames,
+            "trust": level.trust,
+            "kernels": kernels,
+            "noise": noise,
+        }
         inputs["salience"] = salience(level.frames.mean(axis=0), side)
-        inputs |= schedule_at(NUMPY, index, side, level.noise / len(kernels) ** 0.5, steps)
+        inputs |= schedule_at(NUMPY, index, side, noise, steps)
         inputs["threshold"] /= detail
         # A long blur's faint trail is lost unless the kernel step converges, above all where it first appears.
         solver = replace(alternation_at(index, self.robust), kernel_iterations=40 if index >= 4 or side > 41 else 12)

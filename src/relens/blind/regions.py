@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 THUMBNAIL = 512
-Region = tuple[slice, slice]
+Region = tuple[slice, ...]
 
 
 def shrunk(planes: np.ndarray, factor: float) -> np.ndarray:

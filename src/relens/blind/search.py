@@ -16,7 +16,7 @@ from .schedule import RATIO, side_at
 from .streaks import streak_kernel
 
 SIDE_STEP = 1.6
-LEAST_RIVAL = 23
+LEAST_RIVAL = 25
 JUDGED_SIDE = 81  # rivals meet on the finest level where no kernel is larger
 SIZE_PRICE = 0.02  # in a burst, where a tail that all kernels share costs nothing else
 NOTABLE_CLIPPING = 1e-3  # of the pixels

@@ -59,6 +59,6 @@ def may_be_encoded(planes: Any) -> bool:
 def clipping_level(planes: Any) -> float:
     """The value from which pixels count as clipped: infinite, unless they pile up at the picture's maximum."""
     low, high = float(planes.min()), float(planes.max())
-    piled = np.count_nonzero(planes == high)
-    just_under = np.count_nonzero(planes > high - (high - low) * CLIP_MARGIN / 4) - piled
+    piled = int(np.count_nonzero(planes == high))
+    just_under = int(np.count_nonzero(planes > high - (high - low) * CLIP_MARGIN / 4)) - piled
     return high - (high - low) * CLIP_MARGIN if piled >= max(LEAST_PLATEAU, just_under) else math.inf

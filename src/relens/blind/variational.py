@@ -42,7 +42,7 @@ def infer(level: Level, kernel: np.ndarray, update: Update, robust: bool, progre
     taps = _Taps(kernel)
     kernel, variance = kernel.astype(float), np.zeros(len(taps.rows))
     scene = _Scene(observed, roughness)
-    noise, doubt = max(level.noise, 0.02) ** 2, 0.0
+    noise, doubt = max(level.noise, 0.02) ** 2, np.zeros_like(roughness)
     frame = NUMPY.spectrum(observed, 2)
 
     for _, share in progress.each(range(ROUNDS)):
