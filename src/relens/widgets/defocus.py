@@ -134,7 +134,7 @@ class DefocusWidget(FramesWidget):
 
         def show(picture: np.ndarray) -> None:
             if self._refocused in self.viewer.layers:
-                self._refocused.data = picture
+                self._refocused.data = self.as_shown(picture, self._refocused.rgb)
             else:
                 self._refocused = self.add_layer("image", picture, name=f"{self._name} refocused", **self._looks)
             if self.controls["focus"].value != focus:

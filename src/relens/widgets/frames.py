@@ -8,6 +8,8 @@ import napari
 import numpy as np
 from magicgui import widgets
 
+from firmware_runtime.pixels import to_type
+
 from ..io import read_frames
 from ..picture import Picture
 from .base import TaskWidget
@@ -18,6 +20,8 @@ STACK, SELECTED, FOLDER = "a stack layer", "the selected layers", "a folder"
 
 
 class FramesWidget(TaskWidget):
+    _frame_type = np.dtype(np.float32)
+
     def add_inputs(self) -> None:
         self.controls["source"].tooltip = "A layer with the frames along its first axis."
         origin = widgets.ComboBox(
@@ -29,6 +33,23 @@ class FramesWidget(TaskWidget):
 
     def frames(self, *, lazy: bool = False) -> Callable[[], Picture]:
         """Call this in `work`, and what it returns on the job's thread: that gives the frames, without alpha."""
+        read = self._reader(lazy)
+
+        def frames() -> Picture:
+            picture = read()
+            self._frame_type = picture.data.dtype
+            return picture
+
+        return frames
+
+    def add_layer(self, kind: str, data: Any, *, name: str, **keywords: Any) -> Any:
+        return super().add_layer(kind, self.as_shown(data, keywords.get("rgb", False)), name=name, **keywords)
+
+    def as_shown(self, pixels: Any, rgb: bool) -> Any:
+        """napari draws thumbnails of colours, and saves them, properly only in the frames' own integer type."""
+        return to_type(pixels, self._frame_type) if rgb and isinstance(pixels, np.ndarray) else pixels
+
+    def _reader(self, lazy: bool) -> Callable[[], Picture]:
         origin, self._template = self.controls["frames_from"].value, None
         if origin == FOLDER:
             folder = self.controls["folder"].value

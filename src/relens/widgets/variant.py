@@ -18,8 +18,8 @@ CAMERA = ("exposure", "focal_length", "start", "readout", "axes", "gyro_units")
 # Each kind of blur: its name in the list, its method, and the controls that it alone has.
 BLURS = {
     "shake": ("Camera shake", "rotation", ("psf_size", "focal_length")),
-    "gyroscope": ("Camera shake, from a gyroscope", "rotation", ("gyro", *CAMERA)),
-    "patches": ("Any blur, patch by patch", "patchwise", ("psf_size", "cells")),
+    "gyroscope": ("Shake, from a gyroscope", "rotation", ("gyro", *CAMERA)),
+    "patches": ("Patch by patch", "patchwise", ("psf_size", "cells")),
     "grid": ("A known grid of PSFs", "patchwise", ("psfs", "layout")),
     "objects": ("Moving objects", "object", ("regions", "psf_size", "line_length", "line_angle")),
 }
