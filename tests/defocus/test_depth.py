@@ -60,6 +60,19 @@ def test_what_no_slice_has_in_focus_is_sharpened():
     assert psnr(sharpened, texture()) > psnr(plain, texture()) + 3
 
 
+def test_a_sparse_sweep_gains_from_each_slice_on_its_own(monkeypatch):
+    stack = plane(0.5, range(3), 3.0, "disc")
+    joint = depth_from_defocus(stack).image
+    monkeypatch.setattr("relens.defocus.views.LEAST_GAP", np.inf)
+    assert psnr(joint[INNER], texture()[INNER]) > psnr(depth_from_defocus(stack).image[INNER], texture()[INNER]) + 1
+
+
+def test_sharpening_keeps_an_empty_channel_empty():
+    grey = plane(0.5, range(3), 3.0)
+    image = depth_from_defocus(np.stack([grey, with_noise(grey * 0, 0.5)], -1), channel_axis=-1).image
+    assert image[..., 1].std() < 1
+
+
 @pytest.mark.parametrize("mode", ["full", "fast"])
 def test_confidence_predicts_the_error(scene, mode):
     result = depth_from_defocus(scene.stack, mode=mode, channel_axis=-1)

@@ -12,7 +12,7 @@ from relens.core.engines.onnx_arrays import OnnxNamespace
 from relens.core.engines.onnx_tensor import Recording
 from relens.core.operators import Gradient
 from relens.core.potentials import Absolute
-from relens.core.solvers.varying_blur import VaryingBlur, VaryingDeconvolution
+from relens.core.solvers.varying_blur import JointDeconvolution, VaryingBlur, VaryingDeconvolution
 from relens.defocus import save_surface
 from relens.defocus.focus import HALO, stack_by_focus
 
@@ -39,6 +39,29 @@ def test_the_solver_recovers_a_square_on_every_engine(engine):
     result = choose_engine(engine, solver, scene.shape, 1).solve(solver, inputs, 60)
     assert rms(result - blur.canvas(NUMPY, scene)) < 0.005
     np.testing.assert_allclose(result, NumpyEngine().solve(solver, inputs, 60), atol=1e-4)
+
+
+def test_several_views_of_one_plane_have_an_exact_adjoint():
+    shares = np.stack([SHARES, SHARES[::-1] / 2], axis=1)
+    blur = VaryingBlur.of(NUMPY, PSFS, shares.reshape(4, 21, 18))
+    scene = np.random.default_rng(1).normal(size=(1, *blur.canvas.shape)).astype(np.float32)
+    wanted = [VaryingBlur.of(NUMPY, PSFS, shares[:, view])(NUMPY, scene)[0] for view in range(2)]
+    np.testing.assert_allclose(blur(NUMPY, scene), wanted, atol=1e-5)
+    assert_adjoint(lambda x: blur(NUMPY, x), lambda y: blur.adjoint(NUMPY, y), scene.shape)
+
+
+@pytest.mark.parametrize("engine", ["numpy", "jax"])
+def test_one_view_gives_the_stripes_that_the_other_has_lost(engine):
+    stripes = np.tile(np.cos(np.arange(36) * np.pi * 2 / 3), (1, 20, 1)).astype(np.float32)
+    psfs = np.array([[[0, 1, 1, 1, 0]], [[1, 1, 1, 1, 1]]], np.float32) / np.float32([[[3]], [[5]]])
+    views = np.concatenate([stripes * 0, stripes * -0.2])  # what boxes of 3 and of 5 leave of a period of 3
+    ones = np.ones_like(views)
+    inputs = {"observed": views, "first": views[:1], "psfs": psfs, "shares": np.concatenate([ones, ones])}
+    inputs["shares"][1:3] = 0
+    inputs |= {"trust": ones / 2, "lever": ones, "outlier": 1.0, "damping": 1.0, "weight": 1e-5, "knee": 0.0}
+    solver = JointDeconvolution(Absolute(), Gradient((1.0, 1.0)))
+    result = choose_engine(engine, solver, stripes.shape, 1).solve(solver, inputs, 100)
+    assert rms((result - stripes)[..., 9:-9]) < 0.1
 
 
 def test_the_fast_arithmetic_traces_and_tiles(scene):

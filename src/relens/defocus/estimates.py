@@ -15,6 +15,7 @@ from .filters import edge_steps, grey_of, smooth
 from .fusion import depth_weights
 from .radiance import ResidualBlur, residual_blur
 from .registration import Chain, refined, steadied
+from .views import Views, views_of
 
 
 class Estimate(NamedTuple):
@@ -27,6 +28,7 @@ class Estimate(NamedTuple):
     sweep: Sweep | None = None
     residual: ResidualBlur | None = None
     most_noise: float = math.inf  # in a pixel of one channel, as a share of the contrast
+    views: Views | None = None
 
 
 def from_focus(stack: Aligned, chain: Chain) -> Estimate:
@@ -68,9 +70,10 @@ def from_defocus(
     chain = refined(chain, grey, counted(visible), reach, progress.part(0.85, 0.95))
     chain = steadied(chain, cell, sweep.blur * cell * gap)
     weights = depth_weights(visible, sharpness, stack.seen, sweep, cell)
-    progress(0.98)
+    views = views_of(visible, stack.seen, sweep, progress.part(0.96, 0.99)) if cell == 1 else None
     residual, channels = residual_blur(visible, weights, sweep, cell), stack.colours[0].shape[2]
-    return Estimate(counted(depth), error / gap, weights, chain, sweep, residual, noise * cell * math.sqrt(channels))
+    noise *= cell * math.sqrt(channels)
+    return Estimate(counted(depth), error / gap, weights, chain, sweep, residual, noise, views)
 
 
 def _sharpness(stack: Aligned) -> tuple[np.ndarray, np.ndarray]:

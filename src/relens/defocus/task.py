@@ -25,6 +25,7 @@ from .registration import MotionName, register, steadied
 from .result import FocusResult
 from .slices import Slices
 from .survey import cell_size, survey
+from .views import plan_joint, viewed
 
 Mode = Literal["full", "fast"]
 
@@ -140,7 +141,13 @@ def depth_from_defocus(
             noise = min(noise, found.most_noise * contrast)
         shares = np.stack([in_full(share * sharpening, cell, slices.shape) for share in found.residual.shares])
         plan = plan_radiance(found.residual.psfs, shares, noise, slices.channels, level, contrast)
-        planes = plan.run(planes, engine, restoring)
+        if found.views is None:
+            planes = plan.run(planes, engine, restoring)
+        else:
+            observed = viewed(slices, motions, fits, found.views.weights, restoring.part(0, 0.1))
+            restored = plan.run(planes, engine, restoring.part(0.1, 0.3))
+            joint = plan_joint(found.views, observed, planes, noise, level, contrast, sharpening)
+            planes = joint.run(restored, engine, restoring.part(0.3, 1))
 
     depth = in_full(np.interp(found.depth, range(len(used)), used).astype(np.float32), cell, slices.shape)
     common = np.all([valid_area(each) for each in found.chain.motions.values()], axis=0)
