@@ -73,10 +73,10 @@ def hot():
     return np.where(np.random.default_rng(1).random(SCENE.shape) < 0.004, 400, with_noise(SCENE, 8)), SCENE
 
 
-def compressed():
+def compressed(quality):
     scene = data.coffee()[50:306, 150:406]
     noisy = np.clip(with_noise(scene, 12), 0, 255).astype(np.uint8)
-    return cv2.imdecode(cv2.imencode(".jpg", noisy, (cv2.IMWRITE_JPEG_QUALITY, 75))[1], cv2.IMREAD_COLOR), scene
+    return cv2.imdecode(cv2.imencode(".jpg", noisy, (cv2.IMWRITE_JPEG_QUALITY, quality))[1], cv2.IMREAD_COLOR), scene
 
 
 @pytest.mark.parametrize("prior", ["learned", "tv"])
@@ -87,6 +87,7 @@ def test_the_model_beats_its_level_alone(capture, prior):
     assert psnr(denoise(noisy, prior=prior), truth) > psnr(alone, truth) + 0.1
 
 
-def test_compressed_noise_is_found():
-    noisy, truth = compressed()
+@pytest.mark.parametrize("quality", [50, 75])
+def test_compressed_noise_is_found(quality):
+    noisy, truth = compressed(quality)
     assert psnr(denoise(noisy, channel_axis=-1), truth) > psnr(noisy, truth) + 1.5

@@ -10,9 +10,9 @@ from .. import checks
 
 BLOCK = 8
 MIDDLE_BAND = ((0, 3), (1, 3), (2, 2), (2, 3), (3, 0), (3, 1), (3, 2))
-# Allowances for a compressed picture, as multiples of the variance: of the middle band, and of the colour differences.
-RINGING = 2.5
-BLOTCHES = 5.0
+# Allowances for a compressed picture's luminance and its colour differences, as multiples of the variance.
+RINGING = (2.5, 5.0)  # of the middle band
+BLOTCHES = (1.0, 7.0)
 Table = tuple[tuple[float, ...], ...]
 
 
@@ -128,8 +128,8 @@ class NoiseModel:
         if not self.compressed:
             return spectra
         middle = spectra[:, *np.transpose(MIDDLE_BAND)].mean(1)[:, None, None]
-        blotches = np.where(np.arange(channels), BLOTCHES, 1)[:, None, None]
-        return np.maximum(spectra, RINGING * middle) * blotches
+        ringing, blotches = np.array([RINGING, BLOTCHES])[:, np.sign(np.arange(channels)), None, None]
+        return np.maximum(spectra, ringing * middle) * blotches
 
     def describe(self) -> str:
         """One line for people."""
