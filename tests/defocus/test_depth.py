@@ -67,6 +67,10 @@ def test_a_sparse_sweep_gains_from_each_slice_on_its_own(monkeypatch):
     assert psnr(joint[INNER], texture()[INNER]) > psnr(depth_from_defocus(stack).image[INNER], texture()[INNER]) + 1
 
 
+def test_a_surface_in_focus_is_left_as_it_is():
+    assert rms((depth_from_defocus(plane(1, range(3), 3.0, "disc")).image - texture())[INNER]) < 0.56
+
+
 def test_sharpening_keeps_an_empty_channel_empty():
     grey = plane(0.5, range(3), 3.0)
     image = depth_from_defocus(np.stack([grey, with_noise(grey * 0, 0.5)], -1), channel_axis=-1).image

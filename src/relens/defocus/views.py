@@ -28,6 +28,7 @@ SHARP, RATIO = 0.5, 1.4  # pixels: the radius that blurs nothing; and the ratio 
 WIDEST = (2.0, 10.0)  # pixels: the range of the largest of them
 TOLERANCE = 2.0  # gaps between slices: a slice that is this much more blurred than the best counts a quarter
 SMOOTHING, DENOISING = 0.075, 0.9  # in deviations of a slice's noise
+LOUD = 25.0  # likewise: in stronger texture than this, the denoiser harms more than it helps
 MODEL_ERROR = 0.2  # of the contrast: the residual that is still believed on an unbroken surface
 JUMP = 0.3  # pixels: where the blur changes by this much nearby, half as much is believed
 SOFT = 1.5  # pixels: the window of the local maps
@@ -114,9 +115,10 @@ def plan_joint(
         picture = inputs["picture"]
         detail = picture - smooth(picture, SOFT)
         grey = detail.mean(axis=0, keepdims=True)
-        following = (smooth(detail * grey, SOFT) + grey_noise**2) / (smooth(grey * grey, SOFT) + grey_noise**2)
-        following *= inputs["wanted"]
-        joint = denoised(xp, picture + (result - picture.mean(axis=0)) * following, np.float32(DENOISING * noise))
+        power = smooth(grey * grey, SOFT) + grey_noise**2
+        following = (smooth(detail * grey, SOFT) + grey_noise**2) / power
+        joint = picture + (result - picture.mean(axis=0)) * following * inputs["wanted"]
+        joint += (denoised(xp, joint, np.float32(DENOISING * noise)) - joint) / (1 + power / (LOUD * noise) ** 2)
         return (picture + (joint - picture) * share) * contrast + level
 
     # A view is 0 where it has no slice, and the step down to there would pass for an edge.
