@@ -61,8 +61,8 @@ class Alternation:
 
     Inputs: `observed` (frame, rows, columns), at a contrast of 1; `kernels`; `sparsity`; each field of `Schedule`, and
     its factor as `stiffness_factor` and so on. Optionally `trust`, `salience` (low on objects narrower than the blur),
-    the frames' mean's `noise`, and `cross_relation`, the last term's weight. `shocks` sharpens the scene once a step, `lp`
-    lets p leave 0, and `robust` discounts pixels that break the model.
+    the `noise` of the frames' mean, `white` (1 if that is white), and `cross_relation`, the last term's weight.
+    `shocks` sharpens the scene once a step, `lp` lets p leave 0, and `robust` discounts pixels that break the model.
     """
 
     shocks: bool = False
@@ -91,7 +91,7 @@ class Alternation:
             sparsity=inputs["sparsity"],
             cross_relation=inputs.get("cross_relation", 0.0),
             smoothness=KERNEL_SMOOTHNESS * xp.maximum(variance / GRAINY**2, 1.0),
-            noise_energy=xp.minimum(variance, GRAINY**2) * (size[0] * size[1] * (frames.shape[0] - 1)),
+            noise_energy=variance * inputs.get("white", 0.0) * (size[0] * size[1] * (frames.shape[0] - 1)),
             factors=Schedule(*(inputs[f"{name}_factor"] for name in Schedule._fields)),
         )
         schedule = Schedule(*(inputs[name] for name in Schedule._fields))

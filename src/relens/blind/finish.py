@@ -15,6 +15,7 @@ from .evidence import model_error
 from .kernels import odd, spread
 from .regions import informative_region
 from .relevance import precision, predicted_frame
+from .search import SLIGHT_BLUR
 from .tone import Tone
 
 DEGREES = 9.0  # Student's ν: pixels within √ν deviations keep their full weight
@@ -37,7 +38,10 @@ def finish(
     trust, relevance = None, np.ones(light.shape[1:], np.float32)
     region = (slice(None), *informative_region(light[len(light) // 2], max(512, 4 * len(psf))))
     sample = light[region]
-    if capture.robust:
+    if capture.robust and spread(psf) < SLIGHT_BLUR:  # a residual could not tell a star from a fault
+        relevance *= capture.usable & np.all(capture.clean == np.asarray(capture.planes, np.float32), axis=0)
+        trust = np.maximum(relevance, LEAST_TRUST) * np.ones_like(light)
+    elif capture.robust:
         white = float(tone.decode([[capture.white]])[0, 0])
         light = predicted_frame(light, psf, sigma, white, capture.usable, engine, progress.part(0, 0.4))
         sample = np.where((sample >= white) | ~capture.usable[region[1:]], light[region], sample)

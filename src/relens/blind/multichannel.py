@@ -1,6 +1,7 @@
 """The kernels of a burst's frames, estimated together."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,8 @@ from .tone import Tone
 DETAIL = 2.0  # the cross-relation holds the kernels, so fainter edges may speak too
 PHASES = np.array([0, 1 / 3, -1 / 3])
 PHASE_STEPS = 4
-MOST_GRAIN = 4.0  # times one frame's estimate; more than that is the kernels' own error
+# Times one frame's estimate of the noise. What lies beyond the second is the kernels' own error.
+WHITE_GRAIN, MOST_GRAIN = 1.7, 4.0
 CLEARLY_BETTER = 0.95  # of the misfit
 LASTING_ERROR = 0.3  # the share of the misfit's variance, beyond the noise, that does not average out
 
@@ -55,12 +57,12 @@ def joint_kernels(
     kernels = search(burst_pyramid(grey, seen, noise * float(unit.mean()), robust), side, progress.part(0.01, 0.5))
     fusion = Fusion.of(kernels, seen, robust)
     grain = fusion.grain(grey, progress.part(0.5, 0.53)) / float(unit.mean())
-    noise = float(np.clip(grain, noise, MOST_GRAIN * noise))
+    white, noise = grain < WHITE_GRAIN * noise, float(np.clip(grain, noise, MOST_GRAIN * noise))
     misfits = [fusion.misfit(*light(one), share) for one, share in progress.part(0.53, 0.58).each(tones)]
     if misfits[-1] < CLEARLY_BETTER * misfits[0]:
         tone = tones[-1]
         grey, unit = light(tone)
-    pyramid = burst_pyramid(grey, seen, noise * float(unit.mean()), robust)
+    pyramid = replace(burst_pyramid(grey, seen, noise * float(unit.mean()), robust), white=white)
     kernels = pyramid.refine(
         0, _on_the_grid(pyramid, kernels, progress.part(0.58, 0.8)), progress.part(0.8, 1), detail=DETAIL
     )

@@ -47,6 +47,7 @@ class Pyramid:
     noise: float
     robust: bool = True
     wary: bool = False
+    white: bool = False  # whether the noise is known to be
     _shrunk: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
 
     def level(self, index: int, side: int) -> Level:
@@ -89,6 +90,7 @@ class Pyramid:
             "kernels": kernels,
             "noise": noise,
         }
+        inputs["white"] = float(self.white)
         inputs["salience"] = salience(level.frames.mean(axis=0), side)
         inputs |= schedule_at(NUMPY, index, side, noise, steps)
         inputs["threshold"] /= detail

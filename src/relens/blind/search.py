@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.parallel import parallel_map
 from ..core.progress import Progress
-from .evidence import surprise
+from .evidence import model_error, surprise
 from .kernels import no_blur, odd, spread
 from .pyramid import FEW_FRAMES, Pyramid
 from .regions import informative_region
@@ -27,6 +27,8 @@ STREAK_CREDIT = 0.15  # agreeing streaks are evidence of their own
 SHARP_SPREAD = 1.3
 SHARP_PEAK = 0.25
 SHARP_GAIN = 0.45
+SHARP_LEAK = 0.1
+SLIGHT_BLUR = 2.0
 
 
 def search(pyramid: Pyramid, side: int, progress: Progress) -> np.ndarray:
@@ -57,6 +59,8 @@ def search(pyramid: Pyramid, side: int, progress: Progress) -> np.ndarray:
 
 def verdict(pyramid: Pyramid, kernels: np.ndarray, side: int, progress: Progress) -> np.ndarray:
     """These kernels, or that of the lights' streaks, or none if the picture is sharp."""
+    if spread(kernels[0]) < SLIGHT_BLUR and model_error(pyramid.level(0, side).frames[0], kernels[0]) > SHARP_LEAK:
+        return no_blur(1, 1)  # stars, for instance: there is more fine detail than this blur could let through
     streak = None
     if pyramid.trust.min() < 1:
         region = informative_region(pyramid.frames[0], STREAK_REGION)
