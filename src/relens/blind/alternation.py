@@ -79,7 +79,7 @@ class Alternation:
         trust = canvas.adjoint(xp, whole * inputs.get("trust", 1.0))
         seen = xp.max(trust, axis=0, keepdims=True)
         observed = bridged(xp, frames, canvas.shape)
-        variance = inputs.get("noise", 0.0) ** 2
+        variance = inputs.get("noise", np.float32(0)) ** 2
         problem = Problem(
             canvas=canvas,
             observed=observed,

@@ -22,6 +22,7 @@ PHASES = np.array([0, 1 / 3, -1 / 3])
 PHASE_STEPS = 4
 # Times one frame's estimate of the noise. What lies beyond the second is the kernels' own error.
 WHITE_GRAIN, MOST_GRAIN = 1.7, 4.0
+CLUMPING = 2.0  # clumped noise passes for edges, and speckles the kernels as this much more white noise would
 CLEARLY_BETTER = 0.95  # of the misfit
 LASTING_ERROR = 0.3  # the share of the misfit's variance, beyond the noise, that does not average out
 
@@ -62,7 +63,8 @@ def joint_kernels(
     if misfits[-1] < CLEARLY_BETTER * misfits[0]:
         tone = tones[-1]
         grey, unit = light(tone)
-    pyramid = replace(burst_pyramid(grey, seen, noise * float(unit.mean()), robust), white=white)
+    felt = noise * float(unit.mean()) * (1 if white else CLUMPING)
+    pyramid = replace(burst_pyramid(grey, seen, felt, robust), white=white)
     kernels = pyramid.refine(
         0, _on_the_grid(pyramid, kernels, progress.part(0.58, 0.8)), progress.part(0.8, 1), detail=DETAIL
     )
