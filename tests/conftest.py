@@ -32,7 +32,7 @@ def screen():
 def window(screen):
     import napari
 
-    viewer = napari.Viewer()
+    viewer = napari.Viewer(show_welcome_screen=False)
     viewer.window.resize(1366, 768)
     yield viewer
     viewer.close()

@@ -25,15 +25,17 @@ def install_debian_packages() -> None:
         subprocess.run([*as_root, *install, "-qq"], check=True)
 
 
+# Software OpenGL now and then takes a worker down while napari draws. Only such a test is run again.
+OPTIONS = ["-n", "auto", "--maxprocesses=4", "--reruns=1", "--only-rerun=worker .* crashed"]
+
+
 def main() -> int:
     if shutil.which("apt-get"):
         install_debian_packages()
     if not PYTHON.exists():
         venv.create(ROOT / ".venv", with_pip=True)
     subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f"{ROOT}[test]"], check=True)
-    return subprocess.run(
-        [PYTHON, "-m", "pytest", "-n", "auto", "--maxprocesses=4", *sys.argv[1:]], cwd=ROOT
-    ).returncode
+    return subprocess.run([PYTHON, "-m", "pytest", *OPTIONS, *sys.argv[1:]], cwd=ROOT).returncode
 
 
 if __name__ == "__main__":

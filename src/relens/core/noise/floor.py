@@ -46,7 +46,9 @@ def _stationary(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: 
     surveys = _surveys(blocks, curves, usable, joint)
     # A few photons with a blur would be the same as spots or print, so those are believed only when they are white.
     sparse = any(curve.slope**2 > 0.25 * curve.variances[0] for curve in curves)
-    if not any(each.has_white_floor or (each.credit > 0.5 and not sparse) for each in surveys[: 1 if joint else None]):
+    # So would the texture of a picture too small to show the noise's spectrum.
+    judged = surveys[: 1 if joint else None]
+    if not any(each.has_white_floor or (each.credit > 0.5 and each.ample and not sparse) for each in judged):
         return None
     photons = any(curve.slope for curve in curves)
     spectra = [
