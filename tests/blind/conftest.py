@@ -32,8 +32,8 @@ class Shake:
         """The peak of the normalised cross-correlation, after a blur that hides sub-pixel shifts."""
         a, b = (ndimage.gaussian_filter(np.pad(kernel, 4), 0.8) for kernel in (found, true))
         a, b = np.float32(a), np.float32(b)
-
-    return cv2.matchTemplate(np.pad(a, max(b.shape)), b, cv2.TM_CCORR).max() / np.linalg.norm(a) / np.linalg.norm(b)
+        peak = cv2.matchTemplate(np.pad(a, max(b.shape)), b, cv2.TM_CCORR).max()
+        return peak / np.linalg.norm(a) / np.linalg.norm(b)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import threadpoolctl
 
 import relens
 from relens.core.parallel import parallel_map
@@ -40,3 +41,13 @@ def test_the_first_failure_is_the_one_reported():
 
     with pytest.raises(ValueError, match="the cause"):
         parallel_map(work, range(4), threads=2)
+
+
+def test_overlapping_jobs_give_blas_its_threads_back():
+    def threads():
+        return {library["num_threads"] for library in threadpoolctl.threadpool_info() if library["user_api"] == "blas"}
+
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        inside = parallel_map(lambda *_: parallel_map(lambda *_: threads(), range(2), threads=2), range(4), threads=2)
+        assert all(1 in seen for pair in inside for seen in pair)
+        assert threads() == {2}

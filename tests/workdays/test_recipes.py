@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from truth import colour_photograph, with_noise
+from truth import blurred_pair, colour_photograph, rms, with_noise
 
 import relens
 from relens import Blur, Picture, Recipe
@@ -113,3 +113,11 @@ def test_a_wrong_recipe_is_named(tmp_path, stored, message):
     (tmp_path / "recipe.json").write_text(json.dumps(stored))
     with pytest.raises(ValueError, match=message):
         Recipe.load(tmp_path / "recipe.json")
+
+
+def test_a_glance_at_a_deconvolution_is_close_to_the_result():
+    blurred = with_noise(blurred_pair(colour_photograph(150), relens.disc_psf(3))[0], 2)
+    picture, recipe = Picture.of(blurred), Recipe("deconvolve", blur=Blur.parse("disc:3"))
+    region = np.s_[40:90, 0:70, :]
+    result = recipe.apply(picture).data[region]
+    assert rms(recipe.preview(picture, region) - result) < 0.2 * rms(blurred[region] - result)

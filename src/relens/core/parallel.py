@@ -1,7 +1,9 @@
 """Spreading independent pieces of work over the processor's cores."""
 
+import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -47,7 +49,7 @@ def parallel_map(
             raise
         return result
 
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread, ThreadPoolExecutor(threads) as pool:
         try:
             return list(pool.map(run, items))
         except BaseException as failure:
@@ -55,7 +57,32 @@ def parallel_map(
     raise failures[0]
 
 
+class _OneBlasThread(contextlib.ContextDecorator):
+    """BLAS's own threads spin between small products, and so take the cores from ours.
+
+    Its limit belongs to the whole process, so it is lifted only when the last of the jobs that overlap has ended.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._jobs, self._limit = threading.Lock(), 0, contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._jobs:
+                self._limit.enter_context(_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+            self._jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if not self._jobs:
+                self._limit.close()
+
+
 @functools.cache
-def _blas() -> ThreadpoolController:
-    """Its own threads would fight with ours for the same cores."""
+def _libraries(with_scipys: bool) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only when SciPy has loaded its own."""
     return ThreadpoolController().select(user_api="blas")
+
+
+one_blas_thread = _OneBlasThread()

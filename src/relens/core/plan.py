@@ -47,6 +47,8 @@ class Plan:
         What the solver adds to a tile's size along each axis, which counts towards its memory.
     grid
         Tiles start at multiples of this, for a solver that treats pixels differently by their place in a block.
+    glance
+        A smaller number of steps that already looks like the result, for previews.
     fusable
         How much JAX speeds this solver up: 1 for purely local steps, 0 where transforms take all the time.
     """
@@ -61,6 +63,7 @@ class Plan:
     tile_samples: int = LOCAL_TILE
     margin: Shape = ()
     grid: int = 1
+    glance: int | None = None
     fusable: float = 1.0
 
     @property
@@ -85,8 +88,8 @@ class Plan:
         return replace(self, stop=math.ceil(np.mean(counts)))
 
     def run_region(self, planes: Any, region: Region, engine: EngineName, progress: Progress = SILENT) -> np.ndarray:
-        """What `run` would give in one region."""
-        plan = self.counted(planes, progress.part(0, 0.1))
+        """What `run` would give in one region, or a glance at it."""
+        plan = replace(self, stop=self.glance) if self.glance else self.counted(planes, progress.part(0, 0.1))
         source, keep = [slice(None)], [slice(None)]
         for part, size, reach in zip(region, planes.shape[1:], plan.halo(plan.steps), strict=True):
             start, stop, _ = part.indices(size)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core import checks
+from ..core.parallel import one_blas_thread
 from ..core.planes import from_planes
 from ..core.progress import Progress, Report
 from .clip import Clip
@@ -19,6 +20,7 @@ from .trajectory import find_bounces
 from .views import Footprints
 
 
+@one_blas_thread
 def track_fmos(
     video: Any,
     *,

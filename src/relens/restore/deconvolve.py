@@ -24,6 +24,7 @@ Method = Literal["variational", "richardson-lucy", "wiener"]
 # The default prior trades some total variation for a penalty on curvature, which keeps shading free of steps.
 DEFAULT_TV_SHARE = 0.9
 DEFAULT_CURVATURE = 0.08
+GLANCE_STEPS = 10
 
 
 def deconvolve(
@@ -165,6 +166,8 @@ def plan_deconvolve(
             plan = plan_admm(replace(energy, strength=energy.strength * DEFAULT_TV_SHARE), curvature=DEFAULT_CURVATURE)
         else:
             plan = plan_energy(energy, solver)
+        if iterations is None and solver is None and energy.prior.convex and energy.fidelity_name == "l2":
+            plan = replace(plan, glance=GLANCE_STEPS)
     else:
         own_prior, own_fidelity = ("tikhonov", "l2") if method == "wiener" else ("tv", "poisson")
         checks.choice(f"with method {method!r}, prior", prior, (None, own_prior))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import interpolate, special
+from scipy import special
 
 from ..core import checks
 
@@ -69,6 +69,8 @@ def confocal_psf(
     shape
         The PSF's shape. Left out, it holds nearly all of the light.
     """
+    from scipy import interpolate  # slow to import, and every command loads this module
+
     checks.positive("pinhole", pinhole)
     checks.positive("excitation", excitation)
     grid = _Grid(numerical_aperture, wavelength, refractive_index, voxel_size, shape, depths=2)

@@ -11,8 +11,7 @@ from .layers import appearance, placement, visible_region
 if TYPE_CHECKING:
     from .recipes import RecipeWidget
 
-LARGEST_SIDE = 768
-SETTLE_MILLISECONDS = 30
+SETTLE_MILLISECONDS = 15
 
 
 class Preview(QObject):
@@ -57,7 +56,7 @@ class Preview(QObject):
     def _start(self) -> None:
         widget = self.widget
         source, picture, recipe = widget.source, widget.picture(), widget.recipe()
-        region = visible_region(source, widget.viewer, LARGEST_SIDE)
+        region = visible_region(source, widget.viewer, widget.preview_side)
         if self._shown == (source, region):
             return
         if self._job is not None:

@@ -27,6 +27,7 @@ class RecipeWidget(TaskWidget):
     """It runs a `Recipe`, so the viewer, a saved recipe and a copied script give the same pixels."""
 
     suffix = "restored"  # of the result layer's name
+    preview_side = 640  # the most pixels a side at which the preview keeps up with a slider
 
     def add_extras(self) -> None:
         tooltip = "The axes that are restored together; the others are looped over. Q is an axis with no label."

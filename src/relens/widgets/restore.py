@@ -62,6 +62,7 @@ class DeconvolveWidget(_EnergyWidget):
     task = "deconvolve"
     everyday = ("strength", "method")
     suffix = "deconvolved"
+    preview_side = 420
     maps = _EnergyWidget.maps | {"trust": "A layer with a weight for each pixel, from 0 (ignore it) to 1."}
 
     def add_inputs(self) -> None:
