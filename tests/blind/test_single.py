@@ -205,3 +205,10 @@ def test_the_kernel_is_shown_while_it_forms_and_the_work_can_be_cancelled(shake)
 
     with pytest.raises(relens.Cancelled):
         relens.blind_deconvolve(shake.blurred, progress=cancel)
+
+
+def test_blurred_lines_beside_clipped_areas_are_not_taken_for_streaks(shake):
+    psf = relens.path_psf([(0, 0), (8, 2), (13, 9), (11, 15), (5, 16)])
+    blurred = with_noise(blurred_pair(data.astronaut()[:272, 92:364, 1].astype(np.float32), psf)[0], 1.5)
+    clipped = np.minimum(blurred, np.quantile(blurred, 0.93))
+    assert shake.likeness(relens.estimate_psf(clipped, psf_size=31), psf) > 0.93

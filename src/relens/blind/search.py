@@ -23,6 +23,7 @@ NOTABLE_CLIPPING = 1e-3  # of the pixels
 STREAK_REGION = 1200
 STREAK_CREDIT = 0.15  # agreeing streaks are evidence of their own
 
+LITTLE_GAIN = 0.18
 # The edges of a sharp photograph are not quite steps, so it seems to have a small blur.
 SHARP_SPREAD = 1.3
 SHARP_PEAK = 0.25
@@ -71,7 +72,9 @@ def verdict(pyramid: Pyramid, kernels: np.ndarray, side: int, progress: Progress
     pyramid = replace(pyramid, wary=streak is not None)
     level = pyramid.level(0, kernels.shape[1])
     unblurred, found = (surprise(level, kernel[0], side) for kernel in (no_blur(1, 1), kernels))
-    if streak is not None and surprise(level, streak, side) - STREAK_CREDIT < min(found, unblurred):
+    # Blurred lines agree with each other too, so streaks get their credit only where the search has explained little.
+    credit = STREAK_CREDIT if unblurred - found < LITTLE_GAIN else 0
+    if streak is not None and surprise(level, streak, side) - credit < min(found, unblurred):
         return pyramid.refine(0, streak[None], progress)
     sharp = spread(kernels[0]) < SHARP_SPREAD or (doubtful and unblurred - found < SHARP_GAIN)
     return no_blur(1, 1) if sharp else kernels
