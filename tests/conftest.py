@@ -44,6 +44,7 @@ def viewer(window):
     from qtpy.QtCore import QCoreApplication
 
     yield window
+    QCoreApplication.processEvents()  # let layers be drawn before they go
     window.window.remove_dock_widget("all")
     window.layers.clear()
     window.dims.ndisplay = 2

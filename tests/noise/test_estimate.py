@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import data
-from truth import colour_photograph, photograph, with_noise
+from truth import blurred_pair, colour_photograph, photograph, with_noise
 
+import relens
 from relens import NoiseModel, denoise, estimate_noise
 from relens.core.noise import Curve
 
@@ -127,3 +128,8 @@ def test_a_calibrated_camera():
 def test_wrong_models_are_refused(wrong, name):
     with pytest.raises(ValueError, match=name):
         wrong()
+
+
+def test_a_small_blurred_picture_does_not_pass_for_correlated_noise():
+    blurred, _ = blurred_pair(photograph(96), relens.motion_psf(10, -36.87))
+    assert relens.estimate_noise(blurred).sigma < 1

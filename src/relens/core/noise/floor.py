@@ -14,6 +14,7 @@ from .spectra import Survey, as_table
 ALIKE = 1.15  # variances within this factor count as equal
 FEW_SHARES = (0.04, 0.15)
 VISIBLE = 0.04  # as a share of the contrast: fainter noise under a texture is not worth the risk
+CORRELATED_BLOCKS = 60
 MOST_UNEVEN = 0.5  # of a processed photograph's noise
 
 
@@ -48,7 +49,7 @@ def _stationary(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: 
     sparse = any(curve.slope**2 > 0.25 * curve.variances[0] for curve in curves)
     # So would the texture of a picture too small to show the noise's spectrum.
     judged = surveys[: 1 if joint else None]
-    if not any(each.has_white_floor or (each.credit > 0.5 and each.ample and not sparse) for each in judged):
+    if not any(each.has_white_floor or _correlated(each, sparse) for each in judged):
         return None
     photons = any(curve.slope for curve in curves)
     spectra = [
@@ -58,6 +59,10 @@ def _stationary(blocks: Blocks, curves: list[Curve], usable: np.ndarray, joint: 
         for at, survey in enumerate(surveys)
     ]
     return _model(blocks, curves, spectra, joint, surveys[0].ample)
+
+
+def _correlated(survey: Survey, sparse: bool) -> bool:
+    return survey.credit > 0.5 and survey.count >= CORRELATED_BLOCKS and not sparse
 
 
 def _processed(blocks: Blocks, usable: np.ndarray) -> NoiseModel | None:
