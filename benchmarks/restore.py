@@ -46,7 +46,7 @@ def deblurring(title, cases):
     methods = {
         "Input": lambda image, psf: image,
         "scikit-image Richardson-Lucy, padded, 30 steps": padded(
-            lambda image, psf: restoration.richardson_lucy(np.maximum(image, 0.002), psf, num_iter=30)
+            lambda image, psf: restoration.richardson_lucy(np.maximum(image, 0), psf, 30, filter_epsilon=1e-4)
         ),
         "scikit-image unsupervised Wiener, padded": padded(
             lambda image, psf: restoration.unsupervised_wiener(image, psf, rng=0)[0]

@@ -14,8 +14,9 @@ VOLUME = np.random.default_rng(0).poisson(
 )
 
 
-@pytest.fixture(autouse=True)
-def small_chunks(monkeypatch):
+@pytest.fixture(autouse=True, params=[0, 10**9], ids=["own halo", "shared halo"])
+def small_chunks(monkeypatch, request):
+    monkeypatch.setattr("relens.core.chunked.SHARED_SAMPLES", request.param)
     monkeypatch.setattr("relens.core.chunked.CHUNK_SAMPLES", 50_000)
 
 

@@ -2,6 +2,8 @@
 
 import functools
 import math
+import sys
+import uuid
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from .plan import Plan
 
 CHUNK_SAMPLES = 4_000_000
+SHARED_SAMPLES = 50_000_000  # up to this size, chunks share their inputs
 
 
 def run_lazily(plan: "Plan", planes: Any, engine: EngineName) -> Any:
@@ -32,10 +35,28 @@ def run_lazily(plan: "Plan", planes: Any, engine: EngineName) -> Any:
         cuts = [index * size // count // plan.grid * plan.grid for index in range(count)]
         chunks.append(tuple(np.diff([*cuts, size]).tolist()))
         depth[axis] = reach if count > 1 else 0
-    arrays = [dask.array.asarray(layer).rechunk((-1, *chunks)) for layer in (planes, *plan.maps.values())]
+    layers = [dask.array.asarray(layer) for layer in (planes, *plan.maps.values())]
     restore = functools.partial(_restore_chunk, replace(plan, maps={}), list(plan.maps), engine)
     meta = np.empty((0,) * planes.ndim, np.float32)
-    return dask.array.map_overlap(restore, *arrays, depth=depth, boundary="none", align_arrays=False, meta=meta)
+    if planes.size <= SHARED_SAMPLES or any(map(_lives_on_a_cluster, layers)):
+        arrays = [layer.rechunk((-1, *chunks)) for layer in layers]
+        return dask.array.map_overlap(restore, *arrays, depth=depth, boundary="none", align_arrays=False, meta=meta)
+    work = functools.partial(_read_and_restore, restore, layers, halo)
+    return dask.array.map_blocks(work, chunks=((channels,), *chunks), meta=meta, name=f"restore-{uuid.uuid4().hex}")
+
+
+def _lives_on_a_cluster(array: Any) -> bool:
+    return "distributed" in sys.modules and bool(sys.modules["distributed"].futures_of(array))
+
+
+def _read_and_restore(restore: Any, layers: list[Any], halo: list[int], block_info: Any = None) -> np.ndarray:
+    """A chunk that reads its own halo. Were neighbours to share their inputs, a whole slab would stay in memory."""
+    source, keep = [slice(None)], [slice(None)]
+    for (start, stop), reach in zip(block_info[None]["array-location"][1:], halo, strict=True):
+        source.append(slice(max(start - reach, 0), stop + reach))
+        keep.append(slice(min(start, reach), min(start, reach) + stop - start))
+    pieces = dask.compute(*(layer[*source] for layer in layers), scheduler="synchronous", callbacks=())
+    return restore(*pieces)[*keep]
 
 
 def _restore_chunk(plan: "Plan", names: list[str], engine: EngineName, chunk: Any, *maps: Any) -> np.ndarray:
