@@ -5,7 +5,7 @@ import math
 import sys
 import uuid
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask.array
 import numpy as np
@@ -15,16 +15,14 @@ from firmware_runtime.tiling import fitting_tile
 
 from . import checks
 from .engines import EngineName
+from .plan import Plan, with_halo
 from .progress import Progress
-
-if TYPE_CHECKING:
-    from .plan import Plan
 
 CHUNK_SAMPLES = 4_000_000
 SHARED_SAMPLES = 50_000_000  # up to this size, chunks share their inputs
 
 
-def run_lazily(plan: "Plan", planes: Any, engine: EngineName) -> Any:
+def run_lazily(plan: Plan, planes: Any, engine: EngineName) -> Any:
     """`plan` is counted. Chunks are cut anew: stored ones are often single planes, thinner than the halo."""
     channels, *shape = planes.shape
     halo = [math.ceil(reach / plan.grid) * plan.grid for reach in plan.halo(plan.steps)]
@@ -51,15 +49,13 @@ def _lives_on_a_cluster(array: Any) -> bool:
 
 def _read_and_restore(restore: Any, layers: list[Any], halo: list[int], block_info: Any = None) -> np.ndarray:
     """A chunk that reads its own halo. Were neighbours to share their inputs, a whole slab would stay in memory."""
-    source, keep = [slice(None)], [slice(None)]
-    for (start, stop), reach in zip(block_info[None]["array-location"][1:], halo, strict=True):
-        source.append(slice(max(start - reach, 0), stop + reach))
-        keep.append(slice(min(start, reach), min(start, reach) + stop - start))
+    region = tuple(slice(*ends) for ends in block_info[None]["array-location"][1:])
+    source, keep = with_halo(region, layers[0].shape[1:], halo)
     pieces = dask.compute(*(layer[*source] for layer in layers), scheduler="synchronous", callbacks=())
     return restore(*pieces)[*keep]
 
 
-def _restore_chunk(plan: "Plan", names: list[str], engine: EngineName, chunk: Any, *maps: Any) -> np.ndarray:
+def _restore_chunk(plan: Plan, names: list[str], engine: EngineName, chunk: Any, *maps: Any) -> np.ndarray:
     if not names:  # a map may mark NaN pixels as missing
         checks.real_array("image", chunk)
     return replace(plan, maps=dict(zip(names, maps, strict=True))).run(chunk, engine, cores=1)

@@ -1,7 +1,7 @@
 """A restoration with every choice made. The same plan runs whole, in tiles, in a preview and on the device."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -90,12 +90,7 @@ class Plan:
     def run_region(self, planes: Any, region: Region, engine: EngineName, progress: Progress = SILENT) -> np.ndarray:
         """What `run` would give in one region, or a glance at it."""
         plan = replace(self, stop=self.glance) if self.glance else self.counted(planes, progress.part(0, 0.1))
-        source, keep = [slice(None)], [slice(None)]
-        for part, size, reach in zip(region, planes.shape[1:], plan.halo(plan.steps), strict=True):
-            start, stop, _ = part.indices(size)
-            first = max(start - reach, 0) // plan.grid * plan.grid
-            source.append(slice(first, stop + reach))
-            keep.append(slice(start - first, stop - first))
+        source, keep = with_halo(region, planes.shape[1:], plan.halo(plan.steps), plan.grid)
         maps = {name: np.asarray(layer[*source]) for name, layer in plan.maps.items()}
         crop = checks.real_array("image", np.asarray(planes[*source]), finite=not maps)
         return replace(plan, maps=maps).run(crop, engine, progress.part(0.1, 1))[*keep]
@@ -135,19 +130,27 @@ class Plan:
         return result
 
     def _tiles(self, planes_shape: Shape) -> list[Tile]:
-        """Tiles are laid out in cells of `grid` pixels."""
+        """Tiles are sized in cells of `grid` pixels."""
         channels, *shape = planes_shape
-        cells, halo = ([math.ceil(size / self.grid) for size in sizes] for sizes in (shape, self.halo(self.steps)))
+        reach = self.halo(self.steps)
+        cells, halo = ([math.ceil(size / self.grid) for size in sizes] for sizes in (shape, reach))
         budget = self.tile_samples // (channels * self.grid ** len(shape))
         size = fitting_tile(cells, halo, budget)
         while budget > 1 and self._working_samples((channels, *(side * self.grid for side in size))) > SAMPLES_AT_ONCE:
             budget = budget * 3 // 4
             size = fitting_tile(cells, halo, budget)
-
-        def in_pixels(region: Region) -> Region:
-            return tuple(slice(part.start * self.grid, part.stop * self.grid) for part in region)
-
-        return [Tile(*map(in_pixels, tile)) for tile in tiles(cells, size, halo)]
+        return tiles(shape, [side * self.grid for side in size], reach, self.grid)
 
     def _working_samples(self, tile: Shape) -> int:
         return tile[0] * math.prod(np.add(tile[1:], self.margin or 0).tolist())
+
+
+def with_halo(region: Region, shape: Sequence[int], halo: Sequence[int], grid: int = 1) -> tuple[Region, Region]:
+    """As indices of planes: what to read in order to restore `region`, and where `region` lies in that."""
+    source, keep = [slice(None)], [slice(None)]
+    for part, size, reach in zip(region, shape, halo, strict=True):
+        start, stop, _ = part.indices(size)
+        first = max(start - reach, 0) // grid * grid
+        source.append(slice(first, stop + reach))
+        keep.append(slice(start - first, stop - first))
+    return tuple(source), tuple(keep)
