@@ -16,7 +16,7 @@ from ..options import options_of
 from .controls import control_for, values_of
 from .frames import FramesWidget
 from .jobs import Work
-from .layers import placement
+from .layers import as_shown, placement
 
 TEXTURE_SIDE = 2048
 OPTICS = options_of(optics_of)
@@ -134,7 +134,7 @@ class DefocusWidget(FramesWidget):
 
         def show(picture: np.ndarray) -> None:
             if self._refocused in self.viewer.layers:
-                self._refocused.data = self.as_shown(picture, self._refocused.rgb)
+                self._refocused.data = as_shown(picture, self._frame_type, self._refocused.rgb)
             else:
                 self._refocused = self.add_layer("image", picture, name=f"{self._name} refocused", **self._looks)
             if self.controls["focus"].value != focus:

@@ -8,13 +8,11 @@ import napari
 import numpy as np
 from magicgui import widgets
 
-from firmware_runtime.pixels import to_type
-
 from ..io import read_frames
 from ..picture import Picture
 from .base import TaskWidget
 from .controls import PREVIEW
-from .layers import appearance, picture_of, placement
+from .layers import appearance, as_shown, picture_of, placement
 
 STACK, SELECTED, FOLDER = "a stack layer", "the selected layers", "a folder"
 
@@ -43,11 +41,8 @@ class FramesWidget(TaskWidget):
         return frames
 
     def add_layer(self, kind: str, data: Any, *, name: str, **keywords: Any) -> Any:
-        return super().add_layer(kind, self.as_shown(data, keywords.get("rgb", False)), name=name, **keywords)
-
-    def as_shown(self, pixels: Any, rgb: bool) -> Any:
-        """napari draws thumbnails of colours, and saves them, properly only in the frames' own integer type."""
-        return to_type(pixels, self._frame_type) if rgb and isinstance(pixels, np.ndarray) else pixels
+        rgb = keywords.get("rgb", False) and isinstance(data, np.ndarray)
+        return super().add_layer(kind, as_shown(data, self._frame_type, rgb), name=name, **keywords)
 
     def _reader(self, lazy: bool) -> Callable[[], Picture]:
         origin, self._template = self.controls["frames_from"].value, None

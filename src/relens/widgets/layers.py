@@ -103,6 +103,11 @@ def appearance(source: Any) -> dict[str, Any]:
     return shared if source.rgb else shared | {"colormap": source.colormap, "blending": source.blending}
 
 
+def as_shown(pixels: Any, dtype: np.dtype, rgb: bool) -> Any:
+    """napari shows and saves colours properly only in their source's integer type. Grey results stay float32."""
+    return Picture.of(pixels, rgb=False).as_type(dtype).data if rgb and dtype.kind in "ui" else pixels
+
+
 def visible_region(layer: Any, viewer: Any, largest: int) -> tuple[slice, ...]:
     """The layer's pixels on the canvas, at full resolution, and at most `largest` a side round the centre."""
     shape = full_resolution(layer).shape[: layer.ndim]

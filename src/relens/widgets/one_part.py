@@ -9,8 +9,7 @@ import relens
 from ..layout import Layout
 from .base import TaskWidget
 from .jobs import Work
-from .layers import appearance, picture_of, placement, visible_region
-from .recipes import RecipeWidget
+from .layers import appearance, as_shown, picture_of, placement, visible_region
 
 
 class OnePartWidget(TaskWidget):
@@ -37,7 +36,6 @@ class OnePartWidget(TaskWidget):
         if self._layout.channel_axis is not None and not source.rgb:
             raise ValueError("This layer's colours are not its last axis; convert it to RGB.")
         whole = self._layout.picture
-        flat = pixels.reshape((1,) * (whole.data.ndim - 1) + (-1,))
-        shown = RecipeWidget.for_display(whole, flat).reshape(pixels.shape)
+        shown = as_shown(pixels, whole.data.dtype, "S" in whole.axes)
         looks = self.place(source, leading) | appearance(source)
         return self.add_layer("image", shown, name=f"{source.name} {suffix}", **looks)

@@ -6,7 +6,7 @@ from qtpy.QtCore import QObject, QTimer
 
 from .controls import PREVIEW
 from .jobs import Job
-from .layers import appearance, placement, visible_region
+from .layers import appearance, as_shown, placement, visible_region
 
 if TYPE_CHECKING:
     from .recipes import RecipeWidget
@@ -65,7 +65,8 @@ class Preview(QObject):
             return
         self._shown = (source, region)
         whole = (*region, *[slice(None)] * source.rgb)
-        self._job = Job(lambda progress: widget.for_display(picture, recipe.preview(picture, whole, progress)))
+        dtype, rgb = picture.data.dtype, "S" in picture.axes
+        self._job = Job(lambda progress: as_shown(recipe.preview(picture, whole, progress), dtype, rgb))
         self._job.ended.connect(self._end)
         self._where = (source, [part.start for part in region])
         self._job.start()

@@ -14,12 +14,11 @@ from ..core import checks
 from ..core.progress import Progress
 from ..io.atomic import PathLike
 from ..options import options_of
-from ..picture import Picture
 from ..recipe import Recipe
 from .base import TaskWidget
 from .controls import AUTOMATIC, NumberBox
 from .jobs import Work
-from .layers import appearance, placement
+from .layers import appearance, as_shown, placement
 from .preview import Preview
 
 
@@ -75,15 +74,9 @@ class RecipeWidget(TaskWidget):
             # napari computes a lazy layer's slices while it draws, so a result stays lazy only if it has to.
             roomy = 12 * picture.data.size < psutil.virtual_memory().available
             source = picture.with_data(np.asarray(picture.data)) if checks.is_lazy(picture.data) and roomy else picture
-            return self.for_display(picture, recipe.apply(source, progress=progress).data)
+            return as_shown(recipe.apply(source, progress=progress).data, picture.data.dtype, "S" in picture.axes)
 
         return restore
-
-    @staticmethod
-    def for_display(source: Picture, pixels: Any) -> Any:
-        """napari shows and saves colours properly only in their own integer type. Grey results stay float32."""
-        keeps_type = "S" in source.axes and source.data.dtype.kind in "ui"
-        return source.with_data(pixels).as_type(source.data.dtype).data if keeps_type else pixels
 
     def show_result(self, result: Any, source: Any) -> None:
         self.controls["preview"].value = False
