@@ -11,7 +11,7 @@ import relens
 from ..defocus import save_surface
 from ..defocus.files import notes, optics_of
 from ..io import check_writable, read_frames, write_picture
-from ..io.atomic import check_output
+from ..io.atomic import check_outputs
 from ..io.mesh import check_mesh_name
 from ..io.pictures import holds_floats
 from ..options import options_of
@@ -37,11 +37,7 @@ def depth_from_defocus(
     **options: Any,
 ) -> None:
     """Find depth and an all-in-focus picture from a focal stack: a folder, several files, or one stack."""
-    outputs = [path for path in (output, depth, confidence, mesh) if path is not None]
-    for path in outputs:
-        check_output(path, sources)
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise ValueError("two outputs have the same name; give each its own")
+    check_outputs((output, depth, confidence, mesh), sources)
     stack = read_frames(sources, lazy=True)
     frame = stack.like_one_frame(stack.data[0])
     check_writable(output, frame)

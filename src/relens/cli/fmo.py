@@ -10,7 +10,7 @@ import relens
 
 from ..fmo import save_slow_motion, track_table
 from ..io import check_writable, read_frames, read_picture, write_picture
-from ..io.atomic import check_output
+from ..io.atomic import check_output, check_outputs
 from ..io.tracks import check_table_name, write_table
 from ..io.video import SUFFIXES
 from ..picture import Picture
@@ -69,11 +69,7 @@ def deblat(
     frame: Path, background: Path, output: Path, mask: Path | None, trajectory: Path | None, **options: Any
 ) -> None:
     """Recover a fast moving object from its streak in FRAME, given the BACKGROUND without it."""
-    outputs = [path for path in (output, mask, trajectory) if path is not None]
-    for path in outputs:
-        check_output(path, (frame, background))
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise ValueError("two outputs have the same name; give each its own")
+    check_outputs((output, mask, trajectory), (frame, background))
     streaked, empty = (read_picture(path).without_alpha() for path in (frame, background))
     check_writable(output, streaked)
     if mask is not None:

@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from ..io import check_writable, read_picture, write_picture
-from ..io.atomic import check_output
+from ..io.atomic import check_outputs
 from ..io.pictures import holds_floats
 from ..layout import Layout
 from ..picture import Picture
@@ -23,16 +23,12 @@ class OnePart:
     """A file's picture, without its alpha. Outputs are checked on creation, before any work."""
 
     def __init__(self, source: Path, outputs: Sequence[Path | None], other_inputs: Sequence[Path | None] = ()) -> None:
-        named = [path for path in outputs if path is not None]
-        if len({path.resolve() for path in named}) < len(named):
-            raise ValueError(f"two outputs are both {named[0]}; give each its own name")
-        for output in named:
-            check_output(output, [path for path in (source, *other_inputs) if path is not None])
+        check_outputs(outputs, (source, *other_inputs))
         self.picture = read_picture(source).without_alpha()
         if any(size > 1 and axis in "TC" for axis, size in zip(self.picture.axes, self.data.shape, strict=True)):
             raise ValueError(f"{source} has axes {self.picture.axes}; this command takes one picture or one volume")
         self.layout = Layout(self.picture, tuple(at for at, axis in enumerate(self.picture.axes) if axis != "S"))
-        self._output = named[0] if named else None
+        self._output = next(filter(None, outputs), None)
         if outputs and outputs[0] is not None:
             check_writable(outputs[0], self.picture, self.stored_type)
 

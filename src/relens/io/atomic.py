@@ -38,3 +38,12 @@ def check_output(output: PathLike, inputs: Iterable[PathLike] = ()) -> None:
             raise ValueError(f"the output {output} would overwrite the input {source}; choose another name")
         if target.exists() and source in target.parents:
             raise ValueError(f"the output {output} would overwrite a part of the input {source}; choose another name")
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike | None] = ()) -> None:
+    """`check_output` for each that is given. Nor may two of them be one file."""
+    named, sources = [path for path in outputs if path is not None], [path for path in inputs if path is not None]
+    for output in named:
+        check_output(output, sources)
+    if len({path.resolve() for path in named}) < len(named):
+        raise ValueError("two outputs have the same name; give each its own name")
