@@ -38,6 +38,10 @@ def peak_megabytes(*, children: bool = False) -> float:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
+def rms(difference: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(difference))))
+
+
 def psnr(result: np.ndarray, truth: np.ndarray, peak: float = 255) -> float:
     error = np.clip(np.asarray(result, float), 0, peak) - truth
     return float(10 * np.log10(peak**2 / np.mean(error**2)))

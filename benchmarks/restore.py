@@ -1,17 +1,13 @@
 """Total variation, deconvolution and Richardson-Lucy beside scikit-image, at equal or better accuracy."""
 
 import numpy as np
-from harness import data_folder, print_table, psnr, timed
+from harness import data_folder, print_table, psnr, rms, timed
 from scipy import ndimage, signal
 from skimage import data, restoration
 
 import relens
 
 RNG = np.random.default_rng(0)
-
-
-def rms(difference):
-    return float(np.sqrt(np.mean(np.square(difference))))
 
 
 def total_variation():

@@ -6,17 +6,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from harness import data_folder, print_table, psnr, timed
+from harness import data_folder, print_table, psnr, rms, timed
 from skimage import data, restoration
 
 import relens
 from relens.samples import toolbox
 
 LONGEST_STEP = 0.125  # the longest that SimpleITK accepts for Perona-Malik in 2-D without a warning
-
-
-def rms(difference: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(np.square(difference))))
 
 
 def diffusion() -> None:
