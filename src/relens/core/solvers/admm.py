@@ -85,11 +85,7 @@ class SpectralADMM:
         gradient, ndim = replace(self.gradient, periodic=True), len(canvas.shape)
         excess = self.fidelity.excess(xp, state.blurred, problem.observed, problem.data_step, problem.data_knee)
         fitted = state.blurred - excess
-        inside = gradient.inside(state.slopes)
-        share = self.prior.shrinkage(xp, squared_norm(xp, inside), problem.threshold, problem.knee)
-        removed = [part * share for part in inside]
-        shrunk = [slope - part for slope, part in zip(state.slopes, removed, strict=True)]
-        pull = gradient.divergence(xp, tuple(part - kept for part, kept in zip(removed, shrunk, strict=True)))
+        shrunk, pull = shrink_slopes(xp, self.prior, gradient, state.slopes, problem.threshold, problem.knee)
         spectrum = xp.spectrum(fitted - excess, ndim) * problem.data_filter
         spectrum = spectrum + xp.spectrum(pull, ndim) * problem.slope_filter
         scene = xp.from_spectrum(spectrum, canvas.shape)
@@ -103,3 +99,14 @@ class SpectralADMM:
 
     def result(self, xp: Namespace, problem: Problem, state: State) -> Array:
         return problem.canvas(xp, state.scene)
+
+
+def shrink_slopes(
+    xp: Namespace, prior: Potential, gradient: Gradient, slopes: Field, threshold: Array, knee: Array
+) -> tuple[list[Array], Array]:
+    """The prior's half of a step: z = prox(b), and ∇ᵀ(2z − b). Links that wrap round are not shrunk."""
+    inside = gradient.inside(slopes)
+    share = prior.shrinkage(xp, squared_norm(xp, inside), threshold, knee)
+    removed = [part * share for part in inside]
+    shrunk = [slope - part for slope, part in zip(slopes, removed, strict=True)]
+    return shrunk, gradient.divergence(xp, tuple(part - kept for part, kept in zip(removed, shrunk, strict=True)))

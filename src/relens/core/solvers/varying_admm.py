@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from ..fidelities import Fidelity
 from ..namespace import Array, Namespace
-from ..operators import Canvas, Field, Gradient, squared_norm
+from ..operators import Canvas, Field, Gradient
 from ..potentials import Potential
 from ..varying import VaryingConvolution
-from .admm import RELAXATION
+from .admm import RELAXATION, shrink_slopes
 from .base import Inputs
 
 
@@ -80,11 +80,7 @@ class VaryingADMM:
         shape, gradient = problem.canvas.shape, replace(self.gradient, periodic=True)
         excess = self.fidelity.excess(xp, state.blurred, problem.observed, problem.data_step, problem.data_knee)
         fitted = state.blurred - excess
-        links = gradient.inside(state.slopes)
-        share = self.prior.shrinkage(xp, squared_norm(xp, links), problem.threshold, problem.knee)
-        cuts = [link * share for link in links]
-        shrunk = [slope - cut for slope, cut in zip(state.slopes, cuts, strict=True)]
-        pull = gradient.divergence(xp, tuple(cut - kept for cut, kept in zip(cuts, shrunk, strict=True)))
+        shrunk, pull = shrink_slopes(xp, self.prior, gradient, state.slopes, problem.threshold, problem.knee)
         spread = problem.blur.adjoint(xp, fitted - excess - state.blurred_anchor) + state.anchor * problem.ceiling
         spectrum = spread * problem.data_filter + xp.spectrum(pull, len(shape)) * problem.slope_filter
         scene, blurred = xp.from_spectrum(spectrum, shape), problem.blur(xp, spectrum, shape)
