@@ -65,3 +65,10 @@ def test_the_burst_widget_takes_a_stack(viewer, dock):
     expected = relens.deblur_burst(frames, reference=1, psf_size=21)
     np.testing.assert_allclose(viewer.layers["burst deblurred"].data, expected.image, atol=0.01)
     np.testing.assert_allclose(viewer.layers["burst frame 1 PSF"].data, expected.psfs[1], atol=1e-6)
+
+
+def test_a_bursts_kernels_cannot_replace_its_picture(command, tmp_path):
+    output = tmp_path / "sharp.tif"
+    outcome = command("deblur-burst", sample_path("shaken_burst"), "-o", output, "--save-psfs", output)
+    assert (outcome.exit_code, output.exists()) == (1, False)
+    assert "same name" in outcome.output

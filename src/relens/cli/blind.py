@@ -9,7 +9,7 @@ import numpy as np
 import relens
 
 from ..io import check_writable, read_frames, write_picture
-from ..io.atomic import check_output
+from ..io.atomic import check_outputs
 from ..picture import Picture
 from .one_part import OnePart, check_holds_floats
 from .parts import PATH, frame_inputs, one_input, options_from, output_option, progress_bar
@@ -53,9 +53,7 @@ def blind_deconvolve(
 @options_from(relens.deblur_burst)
 def deblur_burst(sources: tuple[Path, ...], output: Path, save_psfs: Path | None, **options: Any) -> None:
     """Make one sharp picture from a shaken burst: a folder, several files, one stack, or a short video."""
-    check_output(output, sources)
-    if save_psfs is not None:
-        check_output(save_psfs, [*sources, output])
+    check_outputs((output, save_psfs), sources)
     _check_extra(save_psfs)
     burst = read_frames(sources)
     check_writable(output, burst.like_one_frame(burst.data[0]))
