@@ -34,6 +34,8 @@ def window(screen):
 
     viewer = napari.Viewer(show_welcome_screen=False)
     viewer.window.resize(1366, 768)
+    # Software OpenGL can crash when napari repaints a canvas that was just emptied. A screenshot still draws it.
+    viewer.window._qt_viewer.canvas.native.setUpdatesEnabled(False)
     yield viewer
     viewer.close()
 
@@ -44,7 +46,6 @@ def viewer(window):
     from qtpy.QtCore import QCoreApplication
 
     yield window
-    QCoreApplication.processEvents()  # let layers be drawn before they go
     window.window.remove_dock_widget("all")
     window.layers.clear()
     window.dims.ndisplay = 2
